@@ -1,0 +1,52 @@
+package schedule
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// Sleep waits for d, or returns the context's error when that ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return ctx.Err()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Pace spaces out polls: soon at first, since most waits are short, then ever less often.
+type Pace struct {
+	First, Most time.Duration
+	next        time.Duration
+}
+
+// Wait sleeps until the next poll.
+func (p *Pace) Wait(ctx context.Context) error {
+	d := max(p.next, p.First)
+	p.next = min(d+d/2, p.Most)
+	return Sleep(ctx, d)
+}
+
+// Claims keeps each key in one pair of hands. The zero value is ready.
+type Claims[K comparable] struct {
+	held sync.Map
+}
+
+// Take claims key, and reports false if it is claimed already.
+func (c *Claims[K]) Take(key K) bool {
+	_, taken := c.held.LoadOrStore(key, struct{}{})
+	return !taken
+}
+
+// Release ends the claim on key.
+func (c *Claims[K]) Release(key K) { c.held.Delete(key) }
+
+// Held reports whether key is claimed.
+func (c *Claims[K]) Held(key K) bool {
+	_, held := c.held.Load(key)
+	return held
+}

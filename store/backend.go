@@ -1,0 +1,41 @@
+package store
+
+import (
+	"context"
+	"errors"
+)
+
+var (
+	errAbsent   = errors.New("no such item")
+	errConflict = errors.New("another process has changed it")
+)
+
+// anyVersion makes a write unconditional. The empty version means "must not exist".
+const anyVersion = "*"
+
+type item struct {
+	name    string
+	data    []byte
+	version string
+}
+
+// backend holds named items, each of which changes alone.
+type backend interface {
+	// get returns errAbsent if there is no such item.
+	get(ctx context.Context, name string) (item, error)
+	// list visits the items whose names start with one of the prefixes, one at a time.
+	list(ctx context.Context, prefixes []string, visit func(item) error) error
+	// put returns the new version, or errConflict if the item is not at the one given.
+	put(ctx context.Context, name string, data []byte, version string) (string, error)
+	// remove returns errConflict if the item is at another version.
+	remove(ctx context.Context, name, version string) error
+	// lock does not wait: it returns a *LockedError if the lock is taken.
+	lock(ctx context.Context, name, holder string) (lease, error)
+}
+
+// lease is a lock that is held.
+type lease interface {
+	// check fails if the lock has been lost.
+	check(context.Context) error
+	release()
+}

@@ -1,0 +1,91 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+)
+
+// LockedError is returned by [Store.Lock] when another process has the record.
+type LockedError struct {
+	// Holder says who has it, and since when.
+	Holder string
+}
+
+func (e *LockedError) Error() string { return "locked by " + e.Holder }
+
+// Lock is the right to write one record. It is not safe for concurrent use.
+type Lock struct {
+	store *Store
+	name  string
+	lease lease
+}
+
+// Lock takes a record's lock without waiting. The record need not exist.
+// The lock ends with the process.
+func (s *Store) Lock(ctx context.Context, key Key) (*Lock, error) {
+	if s.readOnly {
+		return nil, s.wrap(errors.New("it is open for reading only"))
+	}
+	name := recordPrefix + key.String()
+	held, err := s.backend.lock(ctx, name, holder())
+	if locked, ok := errors.AsType[*LockedError](err); ok {
+		return nil, locked
+	}
+	if err != nil {
+		return nil, s.wrap(fmt.Errorf("lock %s: %w", key, err))
+	}
+	return &Lock{s, name, held}, nil
+}
+
+func holder() string {
+	host, _ := os.Hostname() // only a help to whoever waits
+	return fmt.Sprintf("process %d on %s since %s", os.Getpid(), host, time.Now().UTC().Format(time.RFC3339))
+}
+
+// Put writes the record, unless it has changed since it was read.
+func (l *Lock) Put(ctx context.Context, rec *Record) error {
+	if recordPrefix+rec.Key.String() != l.name {
+		return fmt.Errorf("write %s: the lock is for %s", rec.Key, l.name)
+	}
+	plain, err := json.Marshal(rec)
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", rec.Key, err)
+	}
+	if err := l.Check(ctx); err != nil {
+		return err
+	}
+	version, err := l.store.backend.put(ctx, l.name, l.store.key.seal(l.name, plain), rec.version)
+	if err != nil {
+		return l.store.wrap(fmt.Errorf("write %s: %w", rec.Key, err))
+	}
+	rec.version = version
+	return nil
+}
+
+// Delete removes the record, unless it has changed since it was read.
+// A nil rec removes whatever is there, even if it is damaged.
+func (l *Lock) Delete(ctx context.Context, rec *Record) error {
+	version := anyVersion
+	if rec != nil {
+		version = rec.version
+	}
+	if err := l.Check(ctx); err != nil {
+		return err
+	}
+	return l.store.wrap(l.store.backend.remove(ctx, l.name, version))
+}
+
+// Check fails if the lock has been lost.
+func (l *Lock) Check(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return l.store.wrap(l.lease.check(ctx))
+}
+
+// Release gives the lock up.
+func (l *Lock) Release() { l.lease.release() }

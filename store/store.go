@@ -1,0 +1,171 @@
+// Package store keeps restack's state: one sealed record for each resource,
+// with a lock of its own. Start with [Open].
+//
+// Any number of processes may share a state. A record changes by
+// compare-and-swap, under its lock, and never in a transaction with another.
+// A state written by a release opens in every later one.
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// format is the version of the layout and of the sealing.
+const format = 1
+
+const (
+	metaName     = "meta"
+	cacheName    = "cache"
+	recordPrefix = "records/"
+)
+
+// ErrDamaged is wrapped when stored bytes are not what was written.
+var ErrDamaged = errors.New("damaged")
+
+// Options say which state to open.
+type Options struct {
+	// Path is the state file.
+	Path string
+	// Key is an age identity. If it is empty, the key is a file beside the state.
+	Key string
+	// ReadOnly makes nothing: a state that does not exist reads as empty.
+	ReadOnly bool
+}
+
+// Store is an open state. It holds no file open, and is safe for concurrent use.
+type Store struct {
+	path     string
+	backend  backend
+	key      *key
+	readOnly bool
+	// absent is set for a read-only state that does not exist.
+	absent bool
+}
+
+// meta is the only item that is not sealed.
+type meta struct {
+	Format      int    `json:"format"`
+	Fingerprint string `json:"key_fingerprint"`
+}
+
+// Open opens a state, and creates it and its key if it is new.
+func Open(ctx context.Context, opts Options) (*Store, error) {
+	s := &Store{path: opts.Path, readOnly: opts.ReadOnly}
+	if err := s.openFile(ctx, opts); err != nil {
+		return nil, s.wrap(err)
+	}
+	return s, nil
+}
+
+func (s *Store) wrap(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, ErrDamaged):
+		return fmt.Errorf("state %s: %w\nRestore it from a backup. Or move it aside: stacks are adopted again, but their history is lost", s.path, err)
+	}
+	return fmt.Errorf("state %s: %w", s.path, err)
+}
+
+func (s *Store) newMeta() []byte {
+	data, _ := json.Marshal(meta{format, s.key.fingerprint}) // plain fields always encode
+	return data
+}
+
+func parseMeta(data []byte) (meta, error) {
+	var m meta
+	if err := json.Unmarshal(data, &m); err != nil || m.Format < 1 {
+		return m, fmt.Errorf("%w: it has no format version", ErrDamaged)
+	}
+	if m.Format > format {
+		return m, fmt.Errorf("it has format %d, written by a newer restack; this one reads format %d\nUpgrade restack", m.Format, format)
+	}
+	return m, nil
+}
+
+func (s *Store) checkMeta(data []byte) error {
+	m, err := parseMeta(data)
+	if err == nil && m.Fingerprint != s.key.fingerprint {
+		err = fmt.Errorf("wrong key: the state is sealed with key %s, but %s is key %s\nSet RESTACK_KEY to the key that the state was made with",
+			m.Fingerprint, s.key.origin, s.key.fingerprint)
+	}
+	return err
+}
+
+// Hash returns a keyed hash of a secret. Equal keys give equal hashes, in any state.
+func (s *Store) Hash(secret string) string { return s.key.hash(secret) }
+
+// Snapshot is every record at one time.
+type Snapshot struct {
+	Records map[Key]*Record
+	// Damaged holds the records that could not be read, so that each fails alone.
+	Damaged map[Key]error
+}
+
+// Snapshot reads every record.
+func (s *Store) Snapshot(ctx context.Context) (*Snapshot, error) {
+	snap := &Snapshot{Records: map[Key]*Record{}, Damaged: map[Key]error{}}
+	if s.absent {
+		return snap, nil
+	}
+	var stamp []byte
+	err := s.backend.list(ctx, []string{metaName, recordPrefix}, func(it item) error {
+		if it.name == metaName {
+			stamp = it.data
+			return nil
+		}
+		key, ok := parseKey(strings.TrimPrefix(it.name, recordPrefix))
+		if !ok {
+			return fmt.Errorf("%w: %q is not the name of a record", ErrDamaged, it.name)
+		}
+		if rec, err := s.decodeRecord(key, it); err != nil {
+			snap.Damaged[key] = err
+		} else {
+			snap.Records[key] = rec
+		}
+		return nil
+	})
+	if err == nil {
+		// A long-lived process must notice that the state was replaced or upgraded.
+		err = s.checkMeta(stamp)
+	}
+	if err != nil {
+		return nil, s.wrap(err)
+	}
+	return snap, nil
+}
+
+// Get reads one record. If there is none it returns an empty one with that key.
+func (s *Store) Get(ctx context.Context, key Key) (*Record, error) {
+	if s.absent {
+		return &Record{Key: key}, nil
+	}
+	it, err := s.backend.get(ctx, recordPrefix+key.String())
+	if errors.Is(err, errAbsent) {
+		return &Record{Key: key}, nil
+	}
+	if err != nil {
+		return nil, s.wrap(err)
+	}
+	return s.decodeRecord(key, it)
+}
+
+// Stored reports whether the record was read from a state or written to one.
+func (r *Record) Stored() bool { return r.version != "" }
+
+func (s *Store) decodeRecord(key Key, it item) (*Record, error) {
+	rec := &Record{version: it.version}
+	plain, err := s.key.open(it.name, it.data)
+	if err == nil {
+		err = json.Unmarshal(plain, rec)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("state %s: record %s is %w\nRestore the state from a backup, or drop the record with: restack state forget %s",
+			s.path, key, ErrDamaged, key)
+	}
+	return rec, nil
+}
