@@ -1,0 +1,90 @@
+package trigger
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// hint ties an ETag to the hash of the bytes that came with it.
+type hint struct {
+	Content   Content   `json:"content"`
+	Anonymous bool      `json:"anonymous,omitempty"` // S3: it was read unsigned
+	Target    string    `json:"target,omitempty"`    // HTTP: a hash of the URL that the ETag belongs to
+	Fetched   time.Time `json:"fetched,omitzero"`    // HTTP: when the bytes were last downloaded
+}
+
+// usable reports whether an equal ETag would prove equal bytes.
+func (h hint) usable() bool {
+	etag := h.Content.ETag
+	return len(h.Content.SHA256) == 2*sha256.Size && strings.Trim(etag, `"*`) != "" &&
+		!strings.HasPrefix(strings.ToUpper(etag), "W/")
+}
+
+// key is equal for sources that read the same thing. URLs and headers may hold
+// secrets, so they are hashed.
+func (s Source) key() string {
+	loc := s.Location
+	switch loc.Scheme {
+	case S3:
+		return "s3:" + fingerprint(loc.Bucket, loc.Key, loc.Version)
+	case HTTP:
+		fields := []string{loc.URL}
+		for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
+			fields = append(fields, strings.ToLower(name), s.Headers[name])
+		}
+		return "http:" + fingerprint(fields...)
+	}
+	return string(loc.Scheme) + ":" + loc.Path
+}
+
+func fingerprint(fields ...string) string {
+	var text []byte
+	for _, field := range fields {
+		text = fmt.Appendf(text, "%d:%s", len(field), field)
+	}
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:])
+}
+
+// loadHint returns the zero hint if there is none, or only a damaged one.
+func (r *Reader) loadHint(src Source) hint {
+	if src.Location.Scheme == File {
+		return hint{}
+	}
+	key := src.key()
+	r.mu.Lock()
+	h, ok := r.hints[key]
+	r.mu.Unlock()
+	if ok || r.opts.Cache == nil {
+		return h
+	}
+	if data, ok := r.opts.Cache.Get(key); !ok || json.Unmarshal(data, &h) != nil {
+		return hint{}
+	}
+	return h
+}
+
+// saveHint writes to the cache only if that makes a difference, as a write may be costly.
+func (r *Reader) saveHint(src Source, old, h hint) {
+	if !h.usable() {
+		if !old.usable() {
+			return
+		}
+		h = hint{} // the old one must not outlive what disproved it
+	}
+	key := src.key()
+	r.mu.Lock()
+	r.hints[key] = h
+	r.mu.Unlock()
+	before, _ := json.Marshal(old) // on failure, the new hint is simply written
+	if data, err := json.Marshal(h); err == nil && r.opts.Cache != nil && !bytes.Equal(before, data) {
+		r.opts.Cache.Set(key, data)
+	}
+}
