@@ -185,4 +185,7 @@ type Event struct {
 	// Resource and Status are set for a part of the resource, such as a stack event.
 	Resource, Status string
 	Message          string
+	// Action and Reasons are set when an operation starts, or is attached to.
+	Action  store.Action
+	Reasons []store.Reason
 }

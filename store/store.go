@@ -154,8 +154,8 @@ func (s *Store) Get(ctx context.Context, key Key) (*Record, error) {
 	return s.decodeRecord(key, it)
 }
 
-// Stored reports whether the record was read from a state or written to one.
-func (r *Record) Stored() bool { return r.version != "" }
+// Version changes with each write. It is empty for a record that is not stored.
+func (r *Record) Version() string { return r.version }
 
 func (s *Store) decodeRecord(key Key, it item) (*Record, error) {
 	rec := &Record{version: it.version}

@@ -1,0 +1,84 @@
+package reconcile
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/restack/restack/store"
+)
+
+// historyLength is how many entries a record keeps.
+const historyLength = 20
+
+// amend brings rec up to date with a look that leads to no operation, and
+// reports whether it changed. It changes nothing that rec points to.
+func (t *task) amend(rec *store.Record, l look) bool {
+	converged := l.obs != nil && l.Action == store.None
+	if rec.Version() == "" && !converged {
+		return false // what never got as far as a request leaves no record
+	}
+	changed := t.label(rec)
+	problem := ""
+	if l.err != nil && (l.obs == nil || l.obs.Obstacle != nil) {
+		problem = l.err.Error()
+	}
+	if rec.Error != problem {
+		rec.Error, changed = problem, true
+	}
+	if l.obs == nil {
+		return changed
+	}
+	changed = notice(rec, l.obs) || changed
+	return converged && accept(rec, l.obs.Revision) || changed
+}
+
+// label names the record after its node, unless the node only borrows a config's record.
+func (t *task) label(rec *store.Record) bool {
+	if t.Standalone && !rec.Standalone && rec.Version() != "" {
+		return false
+	}
+	keys := t.dependencyKeys()
+	same := rec.Address == t.Address && rec.Standalone == t.Standalone && slices.Equal(rec.DependsOn, keys)
+	rec.Address, rec.Standalone, rec.DependsOn = t.Address, t.Standalone, keys
+	return !same
+}
+
+// notice records how the real resource stands.
+func notice(rec *store.Record, obs *Observation) bool {
+	if sameLive(rec.Live, obs.Live) {
+		return false
+	}
+	rec.Live = obs.Live
+	if obs.Noticed != "" {
+		addHistory(rec, store.Entry{Action: store.None, Result: store.Noted, Reasons: obs.Outside, Message: obs.Noticed})
+	}
+	return true
+}
+
+// accept records that the revision is deployed although no operation was needed.
+func accept(rec *store.Record, revision store.Revision) bool {
+	if rec.Applied == nil {
+		addHistory(rec, store.Entry{Action: store.None, Result: store.Adopted, Digest: revision.Digest})
+	} else if rec.Failure == nil && slices.EqualFunc(rec.Applied.Contents, revision.Contents, samePlace) {
+		return false
+	}
+	rec.Applied, rec.Failure = &revision, nil
+	return true
+}
+
+// samePlace ignores the ETag, which some servers change with each request.
+func samePlace(a, b store.Content) bool { return a.Location == b.Location && a.Tracked == b.Tracked }
+
+func sameLive(a, b store.Live) bool {
+	same := func(a, b store.Value) bool { return a.Secret == b.Secret && bytes.Equal(a.JSON, b.JSON) }
+	return a.ID == b.ID && bytes.Equal(a.State, b.State) &&
+		maps.EqualFunc(a.Values.Outputs, b.Values.Outputs, same) && maps.EqualFunc(a.Values.Fields, b.Values.Fields, same)
+}
+
+func addHistory(rec *store.Record, e store.Entry) {
+	e.Time = time.Now().UTC()
+	kept := rec.History[max(0, len(rec.History)+1-historyLength):]
+	rec.History = append(slices.Clip(kept), e)
+}

@@ -1,0 +1,98 @@
+package reconcile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/restack/restack/store"
+)
+
+// retryAfter is how long a revision rests after its first and second failure.
+var retryAfter = []time.Duration{5 * time.Minute, 30 * time.Minute}
+
+type decision struct {
+	Change
+	reasons []store.Reason
+	// err says why the change cannot be made now.
+	err error
+}
+
+func (d decision) writes() bool { return d.Action != store.None && d.err == nil }
+
+// decide is pure: it says what the resource needs, and whether that may be done now.
+func decide(rec *store.Record, obs *Observation, force bool, now time.Time) decision {
+	d := needed(rec, obs, force)
+	switch {
+	case d.Action == store.None || obs.Partial || obs.Wait != nil:
+	case obs.Obstacle != nil:
+		d.err = obs.Obstacle
+	case !force && rec.Failure != nil && rec.Failure.Revision.Digest == obs.Revision.Digest:
+		d.err = resting(rec.Failure, now)
+	}
+	return d
+}
+
+func needed(rec *store.Record, obs *Observation, force bool) decision {
+	action := store.Update
+	if !obs.Exists {
+		action = store.Create
+	}
+	reasons := moved(rec, obs)
+	if obs.Partial && obs.Exists && !slices.ContainsFunc(reasons, isKnown) {
+		action = store.Unknown
+	}
+	if rec.Doubt != "" && obs.Exists {
+		reasons = append(reasons, store.Reason{Input: rec.Doubt})
+	}
+	reasons = append(reasons, obs.Outside...)
+	if force && len(reasons) == 0 && obs.Exists {
+		reasons = []store.Reason{{Input: "--force"}}
+	}
+	adjustOnly := action == store.Update && len(reasons) == 0
+	if adjustOnly && len(obs.Adjust) == 0 {
+		return decision{Change: Change{Action: store.None}}
+	}
+	return decision{Change: Change{action, adjustOnly}, reasons: append(reasons, obs.Adjust...)}
+}
+
+func isKnown(r store.Reason) bool { return r.To != unknownValue }
+
+// moved lists how the revision differs from the one that is deployed.
+func moved(rec *store.Record, obs *Observation) []store.Reason {
+	inputs := obs.Revision.Inputs
+	if rec.Applied != nil {
+		return difference(rec.Applied.Inputs, inputs, obs.Partial)
+	}
+	if obs.Exists && strings.HasPrefix(obs.Token, tokenPrefix(obs.Revision.Digest)) {
+		return nil
+	}
+	// With nothing to compare, every input is new: name only the content, and what is not yet known.
+	reasons := difference(nil, slices.DeleteFunc(slices.Clone(inputs), func(in store.Input) bool {
+		return in.Label == "" && in.Value != unknownValue
+	}), false)
+	if obs.Exists {
+		reasons = append(reasons, store.Reason{Input: "first apply to what already exists"})
+	}
+	return reasons
+}
+
+// resting returns nil once a failed revision may be tried again.
+func resting(f *store.Failure, now time.Time) error {
+	if f.Count <= len(retryAfter) && !now.Before(retryTime(f)) {
+		return nil
+	}
+	return failureError(f)
+}
+
+func retryTime(f *store.Failure) time.Time { return f.Time.Add(retryAfter[max(f.Count, 1)-1]) }
+
+func failureError(f *store.Failure) error {
+	if f.Count > len(retryAfter) {
+		return fmt.Errorf("%s\nThis revision is not tried again: change it, or use --force", f.Message)
+	}
+	return fmt.Errorf("%s\nThis revision is tried again after %s, or now with --force", f.Message, formatTime(retryTime(f)))
+}
+
+func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -1,0 +1,133 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/restack/restack/internal/schedule"
+	"github.com/restack/restack/store"
+)
+
+// Find returns the records that the addresses name, or all for no address, in
+// the order of their addresses. A record's key, as text, names it too.
+func Find(snapshot *store.Snapshot, addresses []string) ([]*store.Record, error) {
+	var found []*store.Record
+	var known []string
+	used := map[string]bool{}
+	for key, rec := range snapshot.Records {
+		known = append(known, rec.Address, block(rec.Address))
+		match := len(addresses) == 0
+		for _, pattern := range addresses {
+			if Matches(pattern, rec.Address) || pattern == key.String() {
+				match, used[pattern] = true, true
+			}
+		}
+		if match {
+			found = append(found, rec)
+		}
+	}
+	for _, pattern := range addresses {
+		if !used[pattern] {
+			slices.Sort(known)
+			return nil, unknownAddress(pattern, "the state", known)
+		}
+	}
+	slices.SortFunc(found, func(a, b *store.Record) int {
+		if a.Address != b.Address {
+			return compareAddresses(a.Address, b.Address)
+		}
+		return strings.Compare(a.Key.String(), b.Key.String())
+	})
+	return found, nil
+}
+
+// compareAddresses puts stack.fn[2] before stack.fn[10].
+func compareAddresses(a, b string) int {
+	if block(a) == block(b) && len(a) != len(b) && !strings.Contains(a+b, `"`) {
+		return len(a) - len(b)
+	}
+	return strings.Compare(a, b)
+}
+
+// Destroy deletes the resources, each after all that depend on it by the
+// stored edges. One that a remaining resource depends on is left, as failed.
+// Of opts it uses Kinds and OnEvent.
+func (e *Engine) Destroy(ctx context.Context, opts Pass, keys []store.Key) ([]Result, error) {
+	snapshot, err := e.state.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &pass{Engine: e, Pass: Pass{Kinds: opts.Kinds, OnEvent: opts.OnEvent, Wait: true}, snapshot: snapshot}
+	p.linkForDeletion(keys)
+	if err := p.checkCycle(); err != nil {
+		return nil, err
+	}
+	p.graph.Walk(0, func(i int) {
+		t := p.tasks[i]
+		if dep := t.brokenDependency(); dep != nil {
+			t.block(dep.Address + " depends on it, and was not deleted")
+		} else if t.result.Err == nil {
+			t.conclude(ctx, p.locked(ctx, t, p.remove))
+		}
+	})
+	return p.results(), nil
+}
+
+func (p *pass) linkForDeletion(keys []store.Key) {
+	index := map[store.Key]int{}
+	for _, key := range keys {
+		if rec, ok := p.snapshot.Records[key]; ok {
+			index[key] = len(p.tasks)
+			p.tasks = append(p.tasks, &task{
+				Node: &Node{Address: rec.Address}, record: rec, selected: true, todo: true,
+				result: Result{Action: store.Delete, Status: Pending},
+			})
+		}
+	}
+	p.graph = make(schedule.Graph, len(p.tasks))
+	for key, rec := range p.snapshot.Records {
+		for _, used := range rec.DependsOn {
+			i, doomed := index[used]
+			user, userDoomed := index[key]
+			if doomed && userDoomed {
+				p.graph[i], p.tasks[i].deps = append(p.graph[i], user), append(p.tasks[i].deps, p.tasks[user])
+			} else if doomed {
+				p.tasks[i].fail(fmt.Errorf("%s still depends on it\nDelete that too, or apply a config in which it no longer does", rec.Address))
+			}
+		}
+	}
+}
+
+func (p *pass) remove(ctx context.Context, t *task, lock *store.Lock) error {
+	if err := p.finish(ctx, t, lock); err != nil {
+		return err
+	}
+	t.result.Action, t.result.Reasons = store.Delete, nil
+	if t.record.ID == "" {
+		t.result.Status = Converged
+		return lock.Delete(ctx, t.record)
+	}
+	kind, err := p.kind(t.record.Key)
+	if err != nil {
+		return err
+	}
+	request, err := kind.PrepareDelete(ctx, t.record)
+	if err != nil {
+		return err
+	}
+	rec, nothing := *t.record, store.Revision{Digest: digest(nil)}
+	op := store.Operation{Token: newToken(nothing.Digest), Action: store.Delete, Revision: nothing, Request: request}
+	switch err := p.journal(ctx, t, lock, &rec, op); {
+	case err != nil:
+		return err
+	case t.record.Version() == "":
+		t.result.Status = Converged
+		return nil
+	case t.record.Failure != nil:
+		return errors.New(t.record.Failure.Message)
+	}
+	return errors.New("it changed while it was being deleted\nRun again")
+}

@@ -1,0 +1,79 @@
+// Package reconcile is restack's pass: it orders nodes, decides what each
+// needs, stores the request before it is sent, and records the outcome.
+// Start with [Engine]. It knows no kind of resource: those come in as a
+// [Spec], which only reads, and a [Kind], which runs stored requests.
+package reconcile
+
+import (
+	"cmp"
+	"context"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/restack/restack/internal/schedule"
+	"github.com/restack/restack/store"
+)
+
+const (
+	defaultConcurrency = 50
+	// lookers bounds the nodes that are read at once.
+	lookers = 32
+)
+
+// Engine runs passes on one state. Passes may overlap: a record that one has
+// in hand is in progress for the others.
+type Engine struct {
+	state   *store.Store
+	writers *semaphore.Weighted
+	lookers *semaphore.Weighted
+	claims  schedule.Claims[store.Key]
+}
+
+// New returns an engine that runs at most concurrency operations at once, or 50 if that is zero.
+func New(state *store.Store, concurrency int) *Engine {
+	return &Engine{
+		state:   state,
+		writers: semaphore.NewWeighted(int64(cmp.Or(max(concurrency, 0), defaultConcurrency))),
+		lookers: semaphore.NewWeighted(lookers),
+	}
+}
+
+// Pass says what one pass works on.
+type Pass struct {
+	Nodes []Node
+	// Kinds has an entry for the kind in each record's key.
+	Kinds map[string]Kind
+
+	// Addresses limits the pass to these instances or blocks.
+	Addresses []string
+	// Changed limits it to what uses content at a matching location, and their dependants.
+	Changed func(location string) bool
+	// Force writes even what has not changed, or has failed too often.
+	Force bool
+	// Wait waits for a locked record instead of leaving it as in progress.
+	Wait bool
+
+	// OnEvent, if set, is called with progress, from many goroutines.
+	OnEvent func(Event)
+}
+
+// Plan says what Apply would do. It writes nothing. An error is about the
+// whole pass; what concerns one node is in its result.
+func (e *Engine) Plan(ctx context.Context, opts Pass) ([]Result, error) {
+	p, err := e.survey(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	return p.results(), nil
+}
+
+// Apply brings each node in step, as soon as its dependencies are. If ctx
+// ends, operations go on in AWS, and a later pass attaches to them.
+func (e *Engine) Apply(ctx context.Context, opts Pass) ([]Result, error) {
+	p, err := e.survey(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	p.graph.Walk(0, func(i int) { p.act(ctx, p.tasks[i]) })
+	return p.results(), nil
+}

@@ -1,0 +1,176 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/restack/restack/internal/secret"
+	"github.com/restack/restack/store"
+)
+
+func (p *pass) examineAll(ctx context.Context) {
+	p.graph.Walk(lookers, func(i int) {
+		if t := p.tasks[i]; t.needed {
+			p.examine(ctx, t)
+		}
+	})
+}
+
+// examine says, without a lock or a write, what t needs and what it offers.
+func (p *pass) examine(ctx context.Context, t *task) {
+	t.result, t.offer = Recorded(t.record), Offer{Values: t.record.Values}
+	t.todo, t.amended, t.gate = false, nil, t.inheritedGate()
+	if t.lost != nil {
+		t.fail(t.lost)
+		return
+	}
+	if !t.selected {
+		return
+	}
+	if t.record.Pending != nil {
+		t.todo, t.offer = true, Offer{Unknown: true}
+		return
+	}
+	if dep := t.brokenDependency(); dep != nil {
+		t.result.Action, t.result.Err = store.Unknown, nil
+		t.block(dep.Address + " is " + string(dep.result.Status))
+		return
+	}
+	if t.isSource() {
+		t.readSource(ctx)
+		return
+	}
+	l := p.look(ctx, t, t.record, t.upstream(), false)
+	t.show(t.record, l)
+	t.todo = l.writes() || l.busy()
+	if rec := *t.record; !t.todo && t.amend(&rec, l) {
+		t.amended = &rec
+	}
+}
+
+func (t *task) upstream() Upstream {
+	up := make(Upstream, len(t.deps))
+	for _, dep := range t.deps {
+		up[dep.Address] = dep.offer
+	}
+	return up
+}
+
+// brokenDependency returns a dependency whose values cannot be relied on.
+func (t *task) brokenDependency() *task {
+	for _, dep := range t.deps {
+		if s := dep.result.Status; s == Failed || s == Blocked {
+			return dep
+		}
+	}
+	return nil
+}
+
+func (t *task) inheritedGate() string {
+	for _, dep := range t.deps {
+		if dep.gate != "" {
+			return dep.gate
+		}
+	}
+	return ""
+}
+
+func (t *task) fail(err error) { t.result.Status, t.result.Err = Failed, err }
+
+func (t *task) block(why string) {
+	t.result.Status = Blocked
+	t.result.Notes = append(t.result.Notes, why)
+}
+
+func (t *task) readSource(ctx context.Context) {
+	reading, err := t.Read(ctx, t.upstream(), false)
+	t.offer = reading.Offer
+	t.result = Result{Action: store.None, Status: Converged, Contents: reading.Contents, Values: reading.Values}
+	if err != nil {
+		t.fail(err)
+	} else if reading.Unknown {
+		t.result.Action, t.result.Status = store.Unknown, Pending
+	}
+}
+
+// look is an observation and the decision on it. obs is nil if observing failed.
+type look struct {
+	obs *Observation
+	decision
+}
+
+func (l look) busy() bool { return l.obs != nil && l.obs.Wait != nil }
+
+func failedLook(err error) look {
+	return look{decision: decision{Change: Change{Action: store.None}, err: err}}
+}
+
+func (p *pass) look(ctx context.Context, t *task, rec *store.Record, up Upstream, fresh bool) look {
+	spec, err := t.Resolve(ctx, up)
+	if err != nil {
+		return failedLook(err)
+	}
+	obs, err := spec.Observe(ctx, View{Record: rec, Fresh: fresh, Hash: p.state.Hash})
+	if err != nil {
+		return failedLook(err)
+	}
+	obs.Revision.Digest = digest(obs.Revision.Inputs)
+	// One operation is all that --force asks for.
+	force := p.Force && t.asked && !hasOperation(t.result.History)
+	l := look{obs, decide(rec, obs, force, time.Now())}
+	l.mask()
+	return l
+}
+
+func hasOperation(history []store.Entry) bool {
+	return slices.ContainsFunc(history, func(e store.Entry) bool { return e.Token != "" })
+}
+
+// mask takes the secrets out of all that may be shown, now or from the record.
+func (l *look) mask() {
+	mask := func(s *string) { *s = secret.Mask(*s, l.obs.Secrets) }
+	for i := range l.reasons {
+		mask(&l.reasons[i].Input)
+		mask(&l.reasons[i].From)
+		mask(&l.reasons[i].To)
+	}
+	for i := range l.obs.Revision.Inputs {
+		mask(&l.obs.Revision.Inputs[i].Label)
+	}
+	for i := range l.obs.Revision.Contents {
+		mask(&l.obs.Revision.Contents[i].Location)
+		mask(&l.obs.Revision.Contents[i].Reason)
+	}
+	for i := range l.obs.Notes {
+		mask(&l.obs.Notes[i])
+	}
+	l.err = secret.Error(l.err, l.obs.Secrets)
+}
+
+// show sets the result and the offer from a look. What the pass has already done stays in the result.
+func (t *task) show(rec *store.Record, l look) {
+	r := &t.result
+	r.Status, r.Err, r.Values, r.Notes = Converged, l.err, rec.Values, nil
+	if !hasOperation(r.History) {
+		r.Action, r.Reasons = l.Action, l.reasons
+	}
+	if l.obs != nil {
+		r.Digest, r.Contents, r.Notes, r.Values = l.obs.Revision.Digest, l.obs.Revision.Contents, l.obs.Notes, l.obs.Live.Values
+		if l.obs.Partial {
+			r.Digest = ""
+		}
+	}
+	t.offer = Offer{Values: r.Values}
+	switch {
+	case l.err != nil:
+		r.Status = Failed
+	case l.writes():
+		r.Status = Pending
+	case l.busy():
+		r.Status = InProgress
+	}
+	if l.writes() && !l.AdjustOnly || l.busy() {
+		t.offer = Offer{Unknown: true, Declared: l.obs.Declared}
+	}
+}

@@ -1,0 +1,177 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/restack/restack/internal/schedule"
+	"github.com/restack/restack/store"
+)
+
+// pass is one run over the graph. It first surveys, which only reads, so that
+// bad input is found before any write. Then it acts on what needs it.
+type pass struct {
+	*Engine
+	Pass
+	snapshot *store.Snapshot
+	tasks    []*task
+	graph    schedule.Graph
+}
+
+// task is a node within a pass. Only its own visit writes to it, and its
+// dependants read it afterwards.
+type task struct {
+	*Node
+	// deps are the nodes whose values it may use.
+	deps []*task
+	// asked is set for what the caller named, selected also for what that entails,
+	// and needed also for what merely supplies values.
+	asked, selected, needed bool
+
+	record *store.Record
+	// lost says why there is no record to work on.
+	lost   error
+	result Result
+	offer  Offer
+	// gate says why its dependants may not be written.
+	gate string
+	// todo is set if it needs more than a look, amended if only its record does.
+	todo    bool
+	amended *store.Record
+	// acted says that its result is no longer the survey's.
+	acted bool
+}
+
+func (t *task) isSource() bool { return t.Read != nil }
+
+func (e *Engine) survey(ctx context.Context, opts Pass) (*pass, error) {
+	p := &pass{Engine: e, Pass: opts}
+	if err := p.link(); err != nil {
+		return nil, err
+	}
+	var err error
+	if p.snapshot, err = e.state.Snapshot(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.choose(ctx); err != nil {
+		return nil, err
+	}
+	p.examineAll(ctx)
+	return p, ctx.Err()
+}
+
+func (p *pass) link() error {
+	index := make(map[string]int, len(p.Nodes))
+	for i := range p.Nodes {
+		n := &p.Nodes[i]
+		if _, twice := index[n.Address]; twice {
+			return fmt.Errorf("%s is declared twice", n.where())
+		}
+		index[n.Address] = i
+		p.tasks = append(p.tasks, &task{Node: n, record: &store.Record{}})
+	}
+	p.graph = make(schedule.Graph, len(p.tasks))
+	for i, t := range p.tasks {
+		for _, address := range t.DependsOn {
+			dep, ok := index[address]
+			if !ok {
+				return fmt.Errorf("%s depends on %s, which is not declared", t.where(), address)
+			}
+			p.graph[i], t.deps = append(p.graph[i], dep), append(t.deps, p.tasks[dep])
+		}
+	}
+	return p.checkCycle()
+}
+
+func (p *pass) checkCycle() error {
+	cycle := p.graph.Cycle()
+	if cycle == nil {
+		return nil
+	}
+	path := make([]string, len(cycle))
+	for i, key := range cycle {
+		path[i] = p.tasks[key].Address
+	}
+	return fmt.Errorf("%s is on a cycle: %s\nRemove one of these references", p.tasks[cycle[0]].where(), strings.Join(path, " -> "))
+}
+
+func (n *Node) where() string {
+	if n.Origin == "" {
+		return n.Address
+	}
+	return n.Address + " (" + n.Origin + ")"
+}
+
+// locate finds the records of the marked nodes.
+func (p *pass) locate(ctx context.Context, marked []bool) error {
+	make(schedule.Graph, len(p.tasks)).Walk(lookers, func(i int) {
+		if t := p.tasks[i]; marked[i] && !t.isSource() {
+			p.locateOne(ctx, t)
+		}
+	})
+	var errs []error
+	owners := map[store.Key]*task{}
+	for _, t := range p.tasks {
+		key := t.record.Key
+		if first, taken := owners[key]; taken && key != (store.Key{}) {
+			errs = append(errs, fmt.Errorf("%s and %s are both %s %s in account %s, region %s\nGive one of them another name",
+				first.where(), t.where(), key.Kind, key.Name, key.Account, key.Region))
+		}
+		owners[key] = t
+	}
+	return errors.Join(errs...)
+}
+
+func (p *pass) locateOne(ctx context.Context, t *task) {
+	key, err := t.Locate(ctx)
+	if err != nil {
+		t.lost = err
+		return
+	}
+	t.record.Key, t.lost = key, p.snapshot.Damaged[key]
+	if rec, ok := p.snapshot.Records[key]; ok {
+		t.record = rec
+	}
+}
+
+// results lists what was selected, and whatever else stands in its way.
+func (p *pass) results() []Result {
+	var results []Result
+	for _, t := range p.tasks {
+		if t.selected || t.needed && t.result.Status != Converged {
+			results = append(results, t.report())
+		}
+	}
+	return results
+}
+
+func (t *task) report() Result {
+	r := t.result
+	r.Address, r.Key, r.Source = t.Address, t.record.Key, t.isSource()
+	r.DependsOn, r.References = t.DependsOn, t.References
+	return r
+}
+
+// dependencyKeys lists the records that t comes after, looking through sources.
+func (t *task) dependencyKeys() []store.Key {
+	var keys []store.Key
+	for _, dep := range t.deps {
+		if dep.isSource() {
+			keys = append(keys, dep.dependencyKeys()...)
+		} else {
+			keys = append(keys, dep.record.Key)
+		}
+	}
+	slices.SortFunc(keys, func(a, b store.Key) int { return strings.Compare(a.String(), b.String()) })
+	return slices.Compact(keys)
+}
+
+func (p *pass) emit(t *task, e Event) {
+	if p.OnEvent != nil {
+		e.Address = t.Address
+		p.OnEvent(e)
+	}
+}
