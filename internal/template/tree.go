@@ -36,10 +36,16 @@ func ParseTree(body []byte) (*Node, error) {
 	}
 	root, err := readYAML(body, start)
 	var syntax *syntaxError
-	if errors.As(err, &syntax) && looksLikeJSON(content) {
+	if !errors.As(err, &syntax) {
+		return root, err
+	}
+	if cause := pastedText(content, syntax.line); cause != nil {
+		return nil, cause
+	}
+	if looksLikeJSON(content) {
 		return nil, jsonError(content)
 	}
-	return root, err
+	return nil, err
 }
 
 func errorAt(line int, problem, fix string) error {

@@ -1,6 +1,7 @@
 package template
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,7 +10,10 @@ import (
 )
 
 // syntaxError marks text that is not YAML at all, and so may be broken JSON.
-type syntaxError struct{ error }
+type syntaxError struct {
+	error
+	line int
+}
 
 const quoteFix = "Check the indentation, and put quotes round values that hold ': ' or start with a symbol"
 
@@ -17,7 +21,7 @@ const quoteFix = "Check the indentation, and put quotes round values that hold '
 func yamlError(src *source, err error) error {
 	var load *yaml.LoadError
 	if !errors.As(err, &load) {
-		return &syntaxError{errors.New("invalid YAML\n" + quoteFix)}
+		return &syntaxError{errors.New("invalid YAML\n" + quoteFix), 0}
 	}
 	line, problem, fix := load.Mark.Line, load.Message, quoteFix
 	if line == 0 {
@@ -35,5 +39,27 @@ func yamlError(src *source, err error) error {
 	case load.ContextMark.Line > 0 && load.ContextMark.Line != line && load.ContextMsg != "":
 		problem += fmt.Sprintf(" (%s from line %d)", load.ContextMsg, load.ContextMark.Line)
 	}
-	return &syntaxError{errorAt(line, "invalid YAML: "+problem, fix)}
+	return &syntaxError{errorAt(line, "invalid YAML: "+problem, fix), line}
+}
+
+// pastedText names what comes along when text is copied from a page or a chat,
+// if that is at or just before the line of a syntax error.
+func pastedText(content []byte, errorLine int) error {
+	n := 0
+	for line := range bytes.Lines(content) {
+		n++
+		line = bytes.TrimLeft(line, " \t")
+		switch {
+		case n > errorLine:
+			return nil
+		case n > 1 && n < errorLine-1:
+		case bytes.HasPrefix(line, []byte("```")):
+			return errorAt(n, "a Markdown code fence is not YAML or JSON", "Remove the ``` lines")
+		case bytes.HasPrefix(line, []byte("//")), bytes.HasPrefix(line, []byte("/*")):
+			return errorAt(n, "neither JSON nor YAML has // or /* comments", "Remove the comment")
+		case bytes.HasPrefix(line, []byte("\u00a0")), bytes.Contains(line, []byte(":\u00a0")), bytes.Contains(line, []byte("\u00a0:")):
+			return errorAt(n, "a non-breaking space stands where a space belongs", "Replace it with an ordinary space")
+		}
+	}
+	return nil
 }
