@@ -30,12 +30,14 @@ func eachAttempt(id string, wrap wrapper) func(*middleware.Stack) error {
 	}
 }
 
-func reportTo(onCall func(Call)) wrapper {
-	return func(ctx context.Context, send func() error) error {
-		err := send()
-		if !isUnsent(err) {
-			onCall(Call{awsmiddleware.GetServiceID(ctx), awsmiddleware.GetOperationName(ctx), IsThrottle(err)})
-		}
-		return err
-	}
+// reportTo sits outside deserialization, which only a request that is sent reaches.
+func reportTo(onCall func(Call)) func(*middleware.Stack) error {
+	step := middleware.DeserializeMiddlewareFunc("RestackCalls", func(
+		ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler,
+	) (middleware.DeserializeOutput, middleware.Metadata, error) {
+		out, meta, err := next.HandleDeserialize(ctx, in)
+		onCall(Call{awsmiddleware.GetServiceID(ctx), awsmiddleware.GetOperationName(ctx), IsThrottle(err)})
+		return out, meta, err
+	})
+	return func(stack *middleware.Stack) error { return stack.Deserialize.Add(step, middleware.Before) }
 }

@@ -129,7 +129,7 @@ func (p *Pool) newProfile(ctx context.Context, profile string) (aws.Config, erro
 	cfg.Retryer = newRetryer
 	cfg = with(cfg, awsmiddleware.AddUserAgentKeyValue("restack", cmp.Or(p.opts.Version, "dev")))
 	if p.opts.OnCall != nil {
-		cfg = with(cfg, eachAttempt("RestackCalls", reportTo(p.opts.OnCall)))
+		cfg = with(cfg, reportTo(p.opts.OnCall))
 	}
 	return cfg, nil
 }
