@@ -1,0 +1,47 @@
+// Package awsfake is a stateful double of CloudFormation, S3, STS, SSM and
+// Secrets Manager that the real SDK talks to. It imports no product package,
+// so that it judges the product independently.
+//
+//	aws := awsfake.New(awsfake.Options{OperationTime: time.Minute})
+//	aws.CreateBucket("builds", awsfake.Bucket{Versioned: true})
+//	aws.PutObject("builds", "app.yaml", template)
+//	client := cloudformation.NewFromConfig(aws.Config())
+//	...
+//	stack, ok := aws.Stack("app") // status, operations, what is deployed
+//
+// # Connecting
+//
+// A [Server] is an http.Handler for every service and an http.RoundTripper
+// that needs no socket. [Scope.Config] uses the latter; [Scope.Env] points a
+// child process at the former. The signature's scope gives the service and
+// region, the access key gives the account, and signatures are not verified.
+// An unsigned request is for S3, in path style.
+//
+// # Time
+//
+// There are no goroutines. Whatever has fallen due by time.Now happens when
+// the next request or inspection arrives, so the double runs under
+// testing/synctest. Ids and faults are drawn from [Options.Seed].
+//
+// # Arranging and inspecting
+//
+// The methods of [Scope] act on one account and region. A Server has those of
+// the default one, and [Server.In] gives any other. They make outside changes
+// (CreateStack, UpdateStack, DeleteStack, SeedStack, ForceStatus, PutParameter,
+// PutSecret) and show the truth (Stack, Stacks). Buckets are global.
+// [Server.Calls] is the log of requests; arranging is never logged or faulted.
+//
+// # Failures
+//
+// A resource with a property FakeFail, at any depth, fails its create or update
+// with that reason unless it evaluates to "". See also [Scope.FailRollback],
+// [Scope.FailDelete], [Server.DelayRole], [Server.ExpireCredentials],
+// [Server.SetFaults] and [Server.SetHooks].
+//
+// # Not modelled
+//
+// Resources do nothing and are deployed one at a time. Transforms are not
+// expanded, apart from AWS::Include inside a resource. Dynamic references stay
+// as text. Stack policies and rollback alarms are stored but not enforced.
+// There is no IAM, import or drift detection.
+package awsfake
