@@ -28,20 +28,24 @@
 // The methods of [Scope] act on one account and region. A Server has those of
 // the default one, and [Server.In] gives any other. They make outside changes
 // (CreateStack, UpdateStack, DeleteStack, SeedStack, ForceStatus, PutParameter,
-// PutSecret) and show the truth (Stack, Stacks). Buckets are global.
+// PutSecret) and show the truth (Stack, Stacks, Operations, ChangeSets,
+// StackSet). Buckets and organizational units are global. [Server.Wait] sleeps
+// until every operation has ended.
 // [Server.Calls] is the log of requests; arranging is never logged or faulted.
 //
 // # Failures
 //
 // A resource with a property FakeFail, at any depth, fails its create or update
 // with that reason unless it evaluates to "". See also [Scope.FailRollback],
-// [Scope.FailDelete], [Server.DelayRole], [Server.ExpireCredentials],
-// [Server.SetFaults] and [Server.SetHooks].
+// [Scope.FailDelete], [Server.FailInstance], [Server.DelayRole],
+// [Server.ExpireCredentials], [Server.SetFaults] and [Server.SetHooks].
 //
 // # Not modelled
 //
 // Resources do nothing and are deployed one at a time. Transforms are not
 // expanded, apart from AWS::Include inside a resource. Dynamic references stay
 // as text. Stack policies and rollback alarms are stored but not enforced.
-// There is no IAM, import or drift detection.
+// Only the properties in the table createOnly cause a replacement. A stack
+// set's instances are records, not stacks. There is no IAM, import, drift
+// detection, custom resource, property value in a change set or multipart upload.
 package awsfake

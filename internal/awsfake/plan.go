@@ -53,7 +53,7 @@ func (st *stack) foresee(next *spec, c change) resource {
 	}
 	seen.PhysicalID, seen.child = c.old.PhysicalID, c.old.child
 	if seen.child != nil && !st.region.server.opts.IgnoreNestedChanges {
-		wanted, err := st.region.childSpec(next, c.next)
+		wanted, err := st.childSpec(next, c.next)
 		seen.outputsUnknown = err != nil || wanted.template != seen.child.spec.template || !c.automatic()
 	}
 	return seen

@@ -132,7 +132,11 @@ func (r *run) provision(old, next resource, slot time.Duration, done func(resour
 }
 
 // childSpec reads a nested stack's template afresh.
-func (rg *region) childSpec(parent *spec, r resource) (*spec, error) {
+func (st *stack) childSpec(parent *spec, r resource) (*spec, error) {
+	if st.depth() > maxDepth {
+		return nil, invalid("Nested stacks are too deep")
+	}
+	rg := st.region
 	t, err := rg.server.fetchTemplate(r.Properties["TemplateURL"])
 	if err != nil {
 		return nil, err
@@ -146,10 +150,7 @@ func (rg *region) childSpec(parent *spec, r resource) (*spec, error) {
 
 func (r *run) provisionNested(next resource, slot time.Duration, done func(resource, error)) {
 	st := r.stack
-	wanted, err := st.region.childSpec(st.spec, next)
-	if err == nil && st.depth() > maxDepth {
-		err = invalid("Nested stacks are too deep")
-	}
+	wanted, err := st.childSpec(st.spec, next)
 	if err != nil {
 		done(next, err)
 		return

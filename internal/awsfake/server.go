@@ -52,6 +52,9 @@ type Server struct {
 	templates     map[string]*template
 	s3            *objectStore
 	identities    identities
+
+	units            map[string][]string // the accounts of each organizational unit
+	instanceFailures map[string]int      // by "account/region"
 }
 
 // Scope is one account in one region.
@@ -68,6 +71,8 @@ type region struct {
 	stacks           []*stack          // oldest first, deleted ones too
 	stackByKey       map[string]*stack // by id, and the newest of each name
 	exports          map[string]export
+	changeSets       map[string]*changeSet // by id
+	stackSets        map[string]*stackSet  // by id and by name
 	parameters       map[string][]ssmVersion
 	secrets          map[string][]secretVersion
 	rollbackFailures map[string]int
@@ -85,6 +90,9 @@ func New(opts Options) *Server {
 		regions:    map[[2]string]*region{},
 		templates:  map[string]*template{},
 		identities: newIdentities(),
+
+		units:            map[string][]string{},
+		instanceFailures: map[string]int{},
 	}
 	s.s3 = newObjectStore(s)
 	s.Scope = s.In("", "")
@@ -117,6 +125,8 @@ func (sc Scope) region() *region {
 			server: sc.server, account: sc.account, name: sc.area,
 			stackByKey:       map[string]*stack{},
 			exports:          map[string]export{},
+			changeSets:       map[string]*changeSet{},
+			stackSets:        map[string]*stackSet{},
 			parameters:       map[string][]ssmVersion{},
 			secrets:          map[string][]secretVersion{},
 			rollbackFailures: map[string]int{},
@@ -153,6 +163,25 @@ var actions = map[string]func(*region, *request) error{
 	"cloudformation:ListExports":                 (*region).listExports,
 	"cloudformation:GetTemplate":                 (*region).getTemplate,
 	"cloudformation:GetTemplateSummary":          (*region).getTemplateSummary,
+
+	"cloudformation:CreateChangeSet":   (*region).createChangeSet,
+	"cloudformation:DescribeChangeSet": (*region).describeChangeSet,
+	"cloudformation:ListChangeSets":    (*region).listChangeSets,
+	"cloudformation:DeleteChangeSet":   (*region).deleteChangeSet,
+	"cloudformation:ExecuteChangeSet":  (*region).executeChangeSet,
+
+	"cloudformation:CreateStackSet":               (*region).createStackSet,
+	"cloudformation:UpdateStackSet":               onStackSet((*stackSet).update),
+	"cloudformation:DeleteStackSet":               onStackSet((*stackSet).delete),
+	"cloudformation:DescribeStackSet":             onStackSet((*stackSet).describe),
+	"cloudformation:CreateStackInstances":         onStackSet((*stackSet).createInstances),
+	"cloudformation:UpdateStackInstances":         onStackSet((*stackSet).updateInstances),
+	"cloudformation:DeleteStackInstances":         onStackSet((*stackSet).deleteInstances),
+	"cloudformation:ListStackInstances":           onStackSet((*stackSet).listInstances),
+	"cloudformation:DescribeStackInstance":        onStackSet((*stackSet).describeInstance),
+	"cloudformation:DescribeStackSetOperation":    onStackSet((*stackSet).describeOperation),
+	"cloudformation:ListStackSetOperations":       onStackSet((*stackSet).listOperations),
+	"cloudformation:ListStackSetOperationResults": onStackSet((*stackSet).listOperationResults),
 
 	"sts:GetCallerIdentity":         (*region).getCallerIdentity,
 	"sts:AssumeRole":                (*region).assumeRole,

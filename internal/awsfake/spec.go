@@ -127,7 +127,7 @@ func (rg *region) newParameter(key string, declared value, given string) (parame
 	switch {
 	case len(given) > 4096:
 		return p, invalid("Template format error: Parameter '%s' value is longer than 4096 bytes", key)
-	case len(allowed) > 0 && !p.list && !slices.Contains(allowed, given):
+	case len(allowed) > 0 && !p.list && !strings.Contains(given, unknownValue) && !slices.Contains(allowed, given):
 		return p, invalid("Parameter '%s' must be one of AllowedValues", key)
 	case !p.inSSM:
 		return p, nil

@@ -22,6 +22,7 @@ type stack struct {
 	run        *run // the latest create or update
 	epoch      int  // raised to drop the steps that are still to come
 	operations []*Operation
+	changeSets []*changeSet
 	receipts   map[string]receipt
 	events     []event // oldest first
 	views      []timedView
