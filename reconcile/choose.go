@@ -46,7 +46,7 @@ func (p *pass) mark(asked, selected []bool) {
 	selected = slices.Clone(selected)
 	p.graph.Spread(selected, func(i int) bool {
 		t := p.tasks[i]
-		return t.isSource() || t.record.Applied == nil || t.record.Pending != nil
+		return t.isSource() || t.record.Applied == nil || t.record.Pending != nil || t.record.Error != ""
 	})
 	needed := slices.Clone(selected)
 	p.graph.Spread(needed, always)

@@ -21,10 +21,14 @@ func (p *pass) start(ctx context.Context, t *task, lock *store.Lock, l look, sta
 	if errors.Is(err, ErrLookAgain) {
 		return nil
 	}
-	if err != nil {
-		return secret.Error(err, l.obs.Secrets)
-	}
 	rec := *t.record
+	if err != nil {
+		err = secret.Error(err, l.obs.Secrets)
+		if ctx.Err() == nil && t.amend(&rec, failedLook(err)) {
+			return errors.Join(err, t.save(ctx, lock, &rec))
+		}
+		return err
+	}
 	t.label(&rec)
 	notice(&rec, l.obs)
 	return p.journal(ctx, t, lock, &rec, store.Operation{

@@ -27,7 +27,7 @@ type Pace struct {
 // Wait sleeps until the next poll.
 func (p *Pace) Wait(ctx context.Context) error {
 	d := max(p.next, p.First)
-	p.next = min(d+d/2, p.Most)
+	p.next = min(2*d, p.Most)
 	return Sleep(ctx, d)
 }
 

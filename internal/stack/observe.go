@@ -1,0 +1,168 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/bundle"
+	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/internal/secret"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
+	"github.com/restack/restack/trigger"
+)
+
+// Kind observes and runs stacks for one pass.
+type Kind struct {
+	Pool    *awsclient.Pool
+	Bundles *bundle.Loader
+}
+
+// Bind returns the spec as the engine sees it.
+func (k *Kind) Bind(spec Spec) reconcile.Spec { return bound{k, spec} }
+
+type bound struct {
+	kind *Kind
+	spec Spec
+}
+
+// observer gathers one observation, and is what its request is later made from.
+type observer struct {
+	*Kind
+	Spec
+	view   reconcile.View
+	client cfn.Client
+	obs    reconcile.Observation
+
+	state state
+	// stack is nil if the next write is a create.
+	stack *cfn.Stack
+	// wreck is a stack whose first create failed, and which must go first.
+	wreck *cfn.Stack
+	// stuck is set if a failed rollback must be continued first.
+	stuck  bool
+	bundle *bundle.Bundle
+	keep   []string
+}
+
+func (b bound) Observe(ctx context.Context, view reconcile.View) (*reconcile.Observation, error) {
+	for tries := 1; ; tries++ {
+		o := &observer{Kind: b.kind, Spec: b.spec, view: view, client: cfn.New(b.spec.Session)}
+		o.obs.Secrets, o.obs.Partial = slices.Clip(o.Secrets), o.Partial
+		err := o.observe(ctx)
+		if err == nil {
+			return &o.obs, nil
+		}
+		if !errors.Is(err, trigger.ErrMoved) || tries == 3 {
+			return nil, secret.Error(err, o.obs.Secrets)
+		}
+	}
+}
+
+func (o *observer) observe(ctx context.Context) (err error) {
+	if o.state, err = stateOf(o.view.Record); err != nil {
+		return err
+	}
+	o.state.Identity, o.state.DeleteTimeout = o.Session.Identity, o.Timeouts.Delete
+	if err := o.readTemplate(ctx); err != nil {
+		return err
+	}
+	if err := o.readStack(ctx); err != nil {
+		return err
+	}
+	o.listInputs()
+	if o.bundle != nil {
+		o.keep = kept(&o.Spec, o.bundle.Summary, o.stack, o.state)
+		o.bundle.Describe(&o.obs.Revision)
+		o.obs.Obstacle = cmp.Or(o.obs.Obstacle, o.located(errors.Join(
+			checkParameters(o.Parameters, o.bundle.Summary, o.keep, o.Partial),
+			checkCapabilities(o.Capabilities, o.bundle.Summary.Capabilities),
+			o.bundle.Obstacle(),
+		)))
+	}
+	if o.stack != nil {
+		o.compareSettings()
+		o.note()
+	}
+	o.obs.Exists, o.obs.Prepare = o.stack != nil, o.prepare
+	o.obs.Live = o.state.live(cmp.Or(o.stack, o.wreck), o.view.Record.Values, secretTexts(o.Parameters))
+	return nil
+}
+
+func (o *observer) readTemplate(ctx context.Context) (err error) {
+	if o.Content.Template.Scheme == "" {
+		o.obs.Revision.Inputs = append(o.obs.Revision.Inputs, o.view.Input("template", reconcile.Text{Unknown: true}))
+		// Until the template says which are NoEcho, any parameter may be.
+		o.Parameters = nil
+		return nil
+	}
+	if o.bundle, err = o.Bundles.Open(ctx, o.Content, o.Session, o.view.Fresh); err != nil {
+		return err
+	}
+	t := o.bundle.Summary
+	o.Parameters = withNoEcho(o.Parameters, t)
+	o.obs.Secrets = append(o.obs.Secrets, secretTexts(o.Parameters)...)
+	if !t.OpenOutputs {
+		o.obs.Declared = append([]string{}, t.Outputs...)
+	}
+	return nil
+}
+
+// listInputs names the inputs other than content. The names are part of the digest.
+func (o *observer) listInputs() {
+	add := func(name string, t reconcile.Text) {
+		o.obs.Revision.Inputs = append(o.obs.Revision.Inputs, o.view.Input(name, t))
+	}
+	for prefix, values := range map[string]map[string]reconcile.Text{"parameters.": o.Parameters, "tags.": o.Tags, "triggers.": o.Triggers} {
+		for key, v := range values {
+			add(strings.TrimSuffix(prefix+key, "."), v)
+		}
+	}
+	for name, v := range map[string]reconcile.Text{
+		"capabilities":      {Value: strings.Join(o.Capabilities, ",")},
+		"role_arn":          o.RoleARN,
+		"notification_arns": joined(o.NotificationARNs),
+	} {
+		if v.Value != "" || v.Unknown {
+			add(name, v)
+		}
+	}
+}
+
+// compareSettings covers what has calls of its own, and so is no part of the digest.
+func (o *observer) compareSettings() {
+	was := o.state.Managed
+	if now := cmp.Or(o.stack.Protected, was.Protection, new(bool)); o.Protection != nil && *now != *o.Protection {
+		r := store.Reason{Input: "termination_protection", From: strconv.FormatBool(*now), To: strconv.FormatBool(*o.Protection)}
+		if was.Protection != nil && *was.Protection == *o.Protection {
+			r.Input += outside
+			o.obs.Outside = append(o.obs.Outside, r)
+		} else {
+			o.obs.Adjust = append(o.obs.Adjust, r)
+		}
+	}
+	if o.policyChanged() {
+		o.obs.Adjust = append(o.obs.Adjust, store.Reason{Input: "stack_policy"})
+	}
+}
+
+func (o *observer) policyChanged() bool {
+	return o.Policy.Value != "" && o.view.Hash(o.Policy.Value) != o.state.Managed.Policy
+}
+
+func (o *observer) note() {
+	if len(o.keep) > 0 {
+		o.obs.Notes = append(o.obs.Notes, "keeps the deployed value of "+strings.Join(o.keep, ", "))
+	}
+	if o.state.Managed.Role && o.RoleARN == (reconcile.Text{}) {
+		o.obs.Notes = append(o.obs.Notes, "keeps its role, since CloudFormation cannot take one away")
+	}
+	if o.state.Managed.Policy != "" && o.Policy == (reconcile.Text{}) {
+		o.obs.Notes = append(o.obs.Notes, "keeps its stack policy, since CloudFormation cannot take one away")
+	}
+}

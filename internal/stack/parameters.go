@@ -1,0 +1,154 @@
+package stack
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/internal/template"
+	"github.com/restack/restack/internal/text"
+	"github.com/restack/restack/reconcile"
+)
+
+// kept lists the parameters that keep their deployed value: of those that
+// restack does not set and never has, each that someone evidently chose.
+func kept(spec *Spec, t template.Summary, stack *cfn.Stack, st state) []string {
+	if stack == nil {
+		return nil
+	}
+	var keep []string
+	for _, p := range t.Parameters {
+		value, isDeployed := stack.Parameters[p.Name]
+		if _, isSet := spec.Parameters[p.Name]; isSet || !isDeployed {
+			continue
+		}
+		oldDefault, hadDefault := st.Deployed.Defaults[p.Name]
+		chosen := !hadDefault || value != oldDefault || value == cfn.NoEchoValue || p.Default == nil
+		if slices.Contains(spec.Keep, p.Name) || chosen && !slices.Contains(st.Managed.Parameters, p.Name) {
+			keep = append(keep, p.Name)
+		}
+	}
+	return keep
+}
+
+// checkParameters reports what CloudFormation would refuse, and never quotes a secret.
+func checkParameters(given map[string]reconcile.Text, t template.Summary, keep []string, partial bool) error {
+	var declared, missing []string
+	var errs []error
+	for _, p := range t.Parameters {
+		declared = append(declared, p.Name)
+		v, isSet := given[p.Name]
+		switch {
+		case !isSet && p.Default == nil && !slices.Contains(keep, p.Name) && !partial:
+			missing = append(missing, p.Name)
+		case isSet && !v.Unknown && p.Type == "String" && len(p.AllowedValues) > 0 && !p.NoEcho && !allowed(p, v.Value):
+			errs = append(errs, fmt.Errorf("parameter %s has a value that the template does not allow\nUse one of: %s", p.Name, strings.Join(p.AllowedValues, ", ")))
+		}
+	}
+	if len(missing) > 0 {
+		errs = append(errs, fmt.Errorf("the template needs a value for %s\nSet that in parameters (or with -p %s=VALUE)", strings.Join(missing, ", "), missing[0]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if !slices.Contains(declared, name) && !t.OpenParameters {
+			errs = append(errs, unknownParameter(name, declared))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// allowed leaves the last word to CloudFormation where YAML may have read a listed value as another type.
+func allowed(p template.Parameter, value string) bool {
+	return slices.ContainsFunc(p.AllowedValues, func(v string) bool {
+		return strings.EqualFold(v, value) && (v == value || isBoolean(v)) || isBoolean(v) && isBoolean(value)
+	})
+}
+
+func isBoolean(s string) bool {
+	return slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(s))
+}
+
+func unknownParameter(name string, declared []string) error {
+	advice := "It has no parameters"
+	if like := text.Suggest(name, declared); like != "" {
+		advice = "Did you mean " + like + "?"
+	} else if len(declared) > 0 {
+		advice = "It has: " + strings.Join(declared, ", ")
+	}
+	return fmt.Errorf("the template has no parameter %s\n%s", name, advice)
+}
+
+// checkCapabilities never grants one: that is the user's decision.
+func checkCapabilities(granted, needed []string) error {
+	missing := slices.DeleteFunc(slices.Clone(needed), func(c string) bool {
+		return slices.Contains(granted, c) || c == "CAPABILITY_IAM" && slices.Contains(granted, "CAPABILITY_NAMED_IAM")
+	})
+	if len(missing) == 0 {
+		return nil
+	}
+	all := slices.Sorted(slices.Values(append(missing[:len(missing):len(missing)], granted...)))
+	return fmt.Errorf("the template needs %s\nIf you agree, set capabilities = [\"%s\"] (or --capabilities %s)",
+		strings.Join(missing, " and "), strings.Join(all, `", "`), strings.Join(all, ","))
+}
+
+// Check reports what is wrong between a spec and its template, whatever is deployed.
+func Check(spec Spec, t template.Summary) error {
+	// A deployed stack may supply what looks missing.
+	return spec.located(errors.Join(checkParameters(spec.Parameters, t, nil, true), checkCapabilities(spec.Capabilities, t.Capabilities)))
+}
+
+func (s *Spec) located(err error) error {
+	if err == nil || s.Origin == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", s.Origin, err)
+}
+
+// withNoEcho returns the parameters with those that the template hides marked as secret.
+func withNoEcho(given map[string]reconcile.Text, t template.Summary) map[string]reconcile.Text {
+	marked := maps.Clone(given)
+	for _, p := range t.Parameters {
+		if v, ok := marked[p.Name]; ok && p.NoEcho {
+			v.Secret = true
+			marked[p.Name] = v
+		}
+	}
+	return marked
+}
+
+func secretTexts(values map[string]reconcile.Text) []string {
+	var secrets []string
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if v := values[key]; v.Secret && !v.Unknown {
+			secrets = append(secrets, v.Value)
+		}
+	}
+	return secrets
+}
+
+func plain(values map[string]reconcile.Text) map[string]string {
+	texts := make(map[string]string, len(values))
+	for key, v := range values {
+		texts[key] = v.Value
+	}
+	return texts
+}
+
+func plainList(values []reconcile.Text) []string {
+	texts := []string{}
+	for _, v := range values {
+		texts = append(texts, v.Value)
+	}
+	slices.Sort(texts)
+	return texts
+}
+
+func joined(values []reconcile.Text) reconcile.Text {
+	all := reconcile.Text{Value: strings.Join(plainList(values), ",")}
+	for _, v := range values {
+		all.Secret, all.Unknown = all.Secret || v.Secret, all.Unknown || v.Unknown
+	}
+	return all
+}

@@ -1,0 +1,168 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/restack/restack/internal/bundle"
+	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
+	"github.com/restack/restack/trigger"
+)
+
+// request is all that Run needs. Each step can be repeated, so it needs no checkpoints.
+type request struct {
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// StackID is the stack that Unprotect, First, Protect and Policy concern.
+	StackID   string `json:"stack_id,omitempty"`
+	Unprotect bool   `json:"unprotect,omitempty"`
+	// First clears the way: it deletes a failed first create, or continues a rollback.
+	First   *cfn.Call `json:"first,omitempty"`
+	Protect *bool     `json:"protect,omitempty"`
+	Policy  string    `json:"policy,omitempty"`
+	// Call is nil if only Protect or Policy is to change.
+	Call     *cfn.Call         `json:"call,omitempty"`
+	Unpinned []bundle.Unpinned `json:"unpinned,omitempty"`
+	// Secret lists the parameters whose values must not show through outputs.
+	Secret []string `json:"secret,omitempty"`
+	// Next is the state once Call has succeeded.
+	Next state `json:"next"`
+}
+
+func (o *observer) prepare(ctx context.Context, change reconcile.Change) (json.RawMessage, error) {
+	r := request{Timeout: o.Timeouts.Create, Next: o.state}
+	r.Next.Managed = o.managed()
+	if o.stack != nil {
+		r.Timeout, r.StackID = o.Timeouts.Update, o.stack.ID
+		if o.Protection != nil && *cmp.Or(o.stack.Protected, o.state.Managed.Protection, new(bool)) != *o.Protection {
+			r.Protect = o.Protection
+		}
+		if o.policyChanged() {
+			r.Policy = o.Policy.Value
+		}
+	}
+	if !change.AdjustOnly {
+		if err := o.prepareCall(ctx, &r); errors.Is(err, trigger.ErrMoved) {
+			return nil, reconcile.ErrLookAgain
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(r)
+}
+
+func (o *observer) prepareCall(ctx context.Context, r *request) error {
+	staged, err := o.bundle.Stage(ctx)
+	if err != nil {
+		return err
+	}
+	call := o.call(staged)
+	r.Call, r.Unpinned, r.Next.Deployed = &call, staged.Unpinned, deployedFrom(o.bundle.Summary)
+	r.Next.Deployed.Fingerprint = staged.Fingerprint
+	for _, key := range r.Next.Managed.Parameters {
+		if o.Parameters[key].Secret {
+			r.Secret = append(r.Secret, key)
+		}
+	}
+	existing := cmp.Or(o.stack, o.wreck)
+	if existing == nil {
+		return nil
+	}
+	after, err := o.client.Newest(ctx, existing.ID)
+	switch {
+	case o.wreck != nil:
+		r.StackID, r.Unprotect = existing.ID, *cmp.Or(existing.Protected, new(bool))
+		r.First = &cfn.Call{Verb: cfn.Delete, Stack: existing.ID, After: after, RoleARN: call.RoleARN}
+		return err
+	case o.stuck:
+		r.First = &cfn.Call{Verb: cfn.ContinueRollback, Stack: existing.ID, After: after, RoleARN: call.RoleARN}
+	}
+	call.After, call.Updated = after, existing.Updated
+	return err
+}
+
+// call leaves nil what restack has never set, since an empty list would remove it.
+func (o *observer) call(staged bundle.Staged) cfn.Call {
+	call := cfn.Call{
+		Verb: cfn.Create, Stack: o.Name, RoleARN: o.RoleARN.Value, DisableRollback: o.DisableRollback,
+		Inputs: cfn.Inputs{Body: staged.Body, URL: staged.URL, Parameters: plain(o.Parameters), Keep: o.keep, Capabilities: o.Capabilities},
+	}
+	was, tags := o.state.Managed, map[string]string{}
+	if o.stack == nil {
+		was, call.Protect, call.Policy = managed{}, o.Protection, o.Policy.Value
+	} else {
+		call.Verb, call.Stack = cfn.Update, o.stack.ID
+		maps.Copy(tags, o.stack.Tags)
+		maps.DeleteFunc(tags, func(key, _ string) bool { return slices.Contains(was.Tags, key) })
+	}
+	if maps.Copy(tags, plain(o.Tags)); len(tags) > 0 || len(was.Tags) > 0 {
+		call.Tags = tags
+	}
+	if len(o.NotificationARNs) > 0 || was.Notify {
+		call.NotifyARNs = plainList(o.NotificationARNs)
+	}
+	if len(o.Alarms) > 0 || was.Alarms {
+		call.Alarms = plainList(o.Alarms)
+	}
+	return call
+}
+
+func (o *observer) managed() managed {
+	m := managed{
+		Parameters: slices.Sorted(maps.Keys(o.Parameters)), Tags: slices.Sorted(maps.Keys(o.Tags)),
+		Role: o.RoleARN.Value != "", Notify: len(o.NotificationARNs) > 0, Alarms: len(o.Alarms) > 0, Protection: o.Protection,
+	}
+	if o.Policy.Value != "" {
+		m.Policy = o.view.Hash(o.Policy.Value)
+	}
+	return m
+}
+
+// PrepareDelete implements [reconcile.Kind].
+func (k *Kind) PrepareDelete(ctx context.Context, rec *store.Record) (json.RawMessage, error) {
+	st, err := stateOf(rec)
+	if err != nil {
+		return nil, err
+	}
+	session, err := k.Pool.SessionIn(ctx, st.Identity, rec.Key.Account)
+	if err != nil {
+		return nil, err
+	}
+	client, r := cfn.New(session), request{Timeout: st.DeleteTimeout, StackID: rec.ID, Next: st}
+	r.Call = &cfn.Call{Verb: cfn.Delete, Stack: rec.ID}
+	err = within(ctx, r.Timeout, func(ctx context.Context) error {
+		stack, err := client.Describe(ctx, rec.ID)
+		if err == nil && stack != nil && stack.Busy() {
+			stack, err = client.Await(ctx, rec.ID)
+		}
+		if err == nil && stack != nil {
+			r.Call.After, err = client.Newest(ctx, rec.ID)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(r)
+}
+
+// within bounds a wait, unless limit is zero.
+func within(ctx context.Context, limit time.Duration, wait func(context.Context) error) error {
+	if limit == 0 {
+		return wait(ctx)
+	}
+	bounded, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	err := wait(bounded)
+	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+		return fmt.Errorf("stopped waiting at the timeout of %s; the operation goes on\nRun again to attach to it", limit)
+	}
+	return err
+}

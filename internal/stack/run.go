@@ -1,0 +1,198 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/reconcile"
+)
+
+// runner carries out one stored request.
+type runner struct {
+	*Kind
+	request
+	job     *reconcile.Job
+	session *awsclient.Session
+	client  cfn.Client
+	// state is the record's, from before the request.
+	state state
+}
+
+// Run implements [reconcile.Kind].
+func (k *Kind) Run(ctx context.Context, job *reconcile.Job) (outcome reconcile.Outcome, err error) {
+	r := &runner{Kind: k, job: job}
+	if err := json.Unmarshal(job.Request, &r.request); err != nil {
+		return outcome, fmt.Errorf("read the stored request: %w", err)
+	}
+	if r.state, err = stateOf(job.Record); err != nil {
+		return outcome, err
+	}
+	if r.session, err = k.Pool.SessionIn(ctx, r.Next.Identity, job.Record.Key.Account); err != nil {
+		return outcome, err
+	}
+	r.client = cfn.New(r.session)
+	err = within(ctx, r.Timeout, func(ctx context.Context) (err error) {
+		outcome, err = r.run(ctx)
+		return err
+	})
+	return outcome, err
+}
+
+func (r *runner) run(ctx context.Context) (reconcile.Outcome, error) {
+	if r.First != nil {
+		if result, err := r.clearTheWay(ctx); err != nil || result.End != cfn.Succeeded {
+			return r.failure(result), err
+		}
+	}
+	if err := r.adjust(ctx); cfn.IsRefusal(err) {
+		return reconcile.Outcome{End: reconcile.Refused, Message: cfn.Refusal(err)}, nil
+	} else if err != nil {
+		return reconcile.Outcome{}, err
+	}
+	if r.Call == nil {
+		live := r.job.Record.Live
+		live.State = r.state.live(nil, live.Values, nil).State
+		return reconcile.Outcome{End: reconcile.Done, Live: &live}, nil
+	}
+	result, err := r.do(ctx, *r.Call, "")
+	if err == nil && result.Status == types.StackStatusUpdateRollbackFailed {
+		result, err = r.continueRollback(ctx, result)
+	}
+	switch {
+	case err != nil:
+		return reconcile.Outcome{}, err
+	case result.End != cfn.Succeeded && result.End != cfn.NoUpdates:
+		return r.failure(result), nil
+	case r.Call.Verb == cfn.Delete:
+		return reconcile.Outcome{End: reconcile.Done}, nil
+	}
+	return r.success(ctx, result)
+}
+
+// do gives each step a token of its own, since AWS refuses one token for two calls.
+func (r *runner) do(ctx context.Context, call cfn.Call, step string) (cfn.Result, error) {
+	return r.client.Do(ctx, call, cfn.Attempt{
+		Token: r.job.Token + step, Resumed: r.job.Resumed, Check: r.job.Check,
+		OnEvent: func(e cfn.Event) {
+			r.job.Report(reconcile.Event{Resource: e.LogicalID, Status: e.Status, Message: e.Reason})
+		},
+	})
+}
+
+func (r *runner) clearTheWay(ctx context.Context) (cfn.Result, error) {
+	if r.Unprotect {
+		// If it is refused, the stack has gone already or the delete says why not.
+		if err := r.client.Protect(ctx, r.StackID, false); err != nil && !cfn.IsRefusal(err) {
+			return cfn.Result{}, err
+		}
+	}
+	result, err := r.do(ctx, *r.First, "-first")
+	r.state.Continued = result.Status == types.StackStatusUpdateRollbackFailed
+	return result, err
+}
+
+// adjust comes before the update, so that the new policy governs it.
+func (r *runner) adjust(ctx context.Context) error {
+	if err := r.job.Check(ctx); err != nil {
+		return err
+	}
+	if r.Protect != nil {
+		if err := r.client.Protect(ctx, r.StackID, *r.Protect); err != nil {
+			return err
+		}
+	}
+	if r.Policy != "" {
+		if err := r.client.SetPolicy(ctx, r.StackID, r.Policy); err != nil {
+			return err
+		}
+	}
+	if r.Call == nil || r.Call.Verb == cfn.Update {
+		r.state.Managed.Protection, r.state.Managed.Policy = r.Next.Managed.Protection, r.Next.Managed.Policy
+	}
+	return nil
+}
+
+// continueRollback tries once to get the stack back to where it can be updated.
+func (r *runner) continueRollback(ctx context.Context, failed cfn.Result) (cfn.Result, error) {
+	call := cfn.Call{Verb: cfn.ContinueRollback, Stack: r.Call.Stack, After: r.Call.After, RoleARN: r.Call.RoleARN}
+	result, err := r.do(ctx, call, "-rollback")
+	if result.End == cfn.Succeeded {
+		failed.Status, failed.Message = result.Status, failed.Message+"\nThe rollback failed at first, and was continued to its end"
+	} else {
+		r.state.Continued, failed.Message = true, failed.Message+"\nContinuing the rollback failed too: "+result.Message
+	}
+	failed.Stack = cmp.Or(result.Stack, failed.Stack)
+	return failed, err
+}
+
+// failure leaves the baseline as it was, so that a rollback hides nobody's change.
+func (r *runner) failure(result cfn.Result) reconcile.Outcome {
+	switch result.End {
+	case cfn.Moved:
+		return reconcile.Outcome{End: reconcile.Superseded}
+	case cfn.Refused:
+		return reconcile.Outcome{End: reconcile.Refused, Message: result.Message}
+	}
+	if result.Stack != nil {
+		r.state.Updated = result.Stack.Updated
+	}
+	live := r.state.live(result.Stack, r.job.Record.Values, r.secrets())
+	outcome := reconcile.Outcome{End: reconcile.Broke, Message: result.Message, Live: &live}
+	switch {
+	case r.Call.Verb != cfn.Update:
+	case result.Status != types.StackStatusUpdateRollbackComplete:
+		outcome.Doubt = "the last update was not rolled back"
+	case len(r.Unpinned) > 0:
+		outcome.Doubt = "the last rollback may have read unpinned content"
+	}
+	return outcome
+}
+
+func (r *runner) success(ctx context.Context, result cfn.Result) (outcome reconcile.Outcome, err error) {
+	if outcome.Doubt, err = r.Bundles.Recheck(ctx, r.session, r.Unpinned); err != nil {
+		return outcome, err
+	}
+	next := r.Next
+	next.Continued, outcome.End, outcome.Message = false, reconcile.Done, result.Message
+	if result.End == cfn.NoUpdates {
+		// AWS has kept the old template and parameters, and so what restack set before.
+		outcome.End, outcome.Message = reconcile.Unchanged, "CloudFormation found nothing to update"
+		next.Deployed, next.Managed.Alarms = r.state.Deployed, next.Managed.Alarms || r.state.Managed.Alarms
+		next.Managed.Parameters = slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.Managed.Parameters, r.state.Managed.Parameters))))
+	}
+	if result.Overtaken {
+		// The description is someone else's work, so the next look must compare it with what was sent.
+		next.leave(r.asSent(next.Deployed), r.job.Hash)
+	} else {
+		next.leave(result.Stack, r.job.Hash)
+	}
+	live := next.live(result.Stack, r.job.Record.Values, r.secrets())
+	outcome.Live = &live
+	return outcome, nil
+}
+
+// asSent is the description that the call would have led to.
+func (r *runner) asSent(d deployed) *cfn.Stack {
+	s := &cfn.Stack{Parameters: map[string]string{}, Tags: r.Call.Tags, RoleARN: r.Call.RoleARN, NotificationARNs: r.Call.NotifyARNs}
+	for key, v := range r.Call.Parameters {
+		if s.Parameters[key] = v; slices.Contains(d.NoEcho, key) {
+			s.Parameters[key] = cfn.NoEchoValue
+		}
+	}
+	return s
+}
+
+func (r *runner) secrets() []string {
+	var texts []string
+	for _, key := range r.Secret {
+		texts = append(texts, r.Call.Parameters[key])
+	}
+	return texts
+}

@@ -1,0 +1,132 @@
+package stack
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/internal/secret"
+	"github.com/restack/restack/internal/template"
+	"github.com/restack/restack/store"
+)
+
+// state is a stack's part of its record.
+type state struct {
+	// These let a stack be deleted after it has left the config.
+	Identity      awsclient.Identity `json:"identity"`
+	DeleteTimeout time.Duration      `json:"delete_timeout,omitempty"`
+
+	Managed managed `json:"managed,omitzero"`
+	// Baseline holds a keyed hash of each managed value, as restack left it.
+	Baseline map[string]string `json:"baseline,omitempty"`
+	// Left and Seen mark the description as restack left it, and as it last saw it.
+	Left    string    `json:"left,omitempty"`
+	Seen    string    `json:"seen,omitempty"`
+	Updated time.Time `json:"updated,omitzero"`
+	// Deployed describes the template that the stack had when it was last seen.
+	Deployed deployed `json:"deployed,omitzero"`
+	// Continued is set once a failed rollback has been continued in vain.
+	Continued bool `json:"continued,omitempty"`
+}
+
+// managed is what restack has set, and so must undo when the config drops it.
+type managed struct {
+	Parameters []string `json:"parameters,omitempty"`
+	Tags       []string `json:"tags,omitempty"`
+	Role       bool     `json:"role,omitempty"`
+	Notify     bool     `json:"notify,omitempty"`
+	Alarms     bool     `json:"alarms,omitempty"`
+	Protection *bool    `json:"protection,omitempty"`
+	// Policy is a keyed hash.
+	Policy string `json:"policy,omitempty"`
+}
+
+type deployed struct {
+	Fingerprint   string            `json:"fingerprint"`
+	Defaults      map[string]string `json:"defaults,omitempty"`
+	NoEcho        []string          `json:"no_echo,omitempty"`
+	SecretOutputs []string          `json:"secret_outputs,omitempty"`
+}
+
+func deployedFrom(s template.Summary) deployed {
+	d := deployed{Fingerprint: s.Fingerprint, Defaults: map[string]string{}, SecretOutputs: s.SecretOutputs}
+	for _, p := range s.Parameters {
+		if p.NoEcho {
+			d.NoEcho = append(d.NoEcho, p.Name)
+		} else if p.Default != nil {
+			d.Defaults[p.Name] = *p.Default
+		}
+	}
+	return d
+}
+
+func stateOf(rec *store.Record) (state, error) {
+	var s state
+	if len(rec.State) == 0 {
+		return s, nil
+	}
+	if err := json.Unmarshal(rec.State, &s); err != nil {
+		return s, fmt.Errorf("read the record of %s: %w", rec.Key, err)
+	}
+	return s, nil
+}
+
+// mark changes with every operation on the stack. The values are for emulators that keep no time.
+func mark(s *cfn.Stack) string {
+	h := sha256.New()
+	_, _ = fmt.Fprintf(h, "%q %q %q %d %q %q %q", s.ID, s.Status, s.Description, s.Updated.UnixMilli(), s.Parameters, s.Tags, s.Outputs) // a hash never fails
+	return hex.EncodeToString(h.Sum(nil)[:16])
+}
+
+// values returns what m covers, named as the inputs of a revision are.
+// A NoEcho parameter reads as asterisks, so a change to it cannot be seen.
+func (m managed) values(s *cfn.Stack, fingerprint string) map[string]string {
+	values := map[string]string{"template": fingerprint}
+	for _, key := range m.Parameters {
+		if v, ok := s.Parameters[key]; ok {
+			values["parameters."+key] = v
+		}
+	}
+	for _, key := range m.Tags {
+		values["tags."+key] = s.Tags[key]
+	}
+	if m.Role {
+		values["role_arn"] = s.RoleARN
+	}
+	if m.Notify {
+		values["notification_arns"] = strings.Join(slices.Sorted(slices.Values(s.NotificationARNs)), ",")
+	}
+	return values
+}
+
+// leave takes the stack as restack's own work.
+func (s *state) leave(stack *cfn.Stack, hash func(string) string) {
+	s.Baseline = s.Managed.values(stack, s.Deployed.Fingerprint)
+	for name, v := range s.Baseline {
+		s.Baseline[name] = hash(v)
+	}
+	s.Left, s.Seen, s.Updated = mark(stack), mark(stack), stack.Updated
+}
+
+// live returns what to record of a stack. An output stays secret while its
+// value does, since the secret in it may be one that has been replaced.
+func (s state) live(stack *cfn.Stack, before store.Values, secrets []string) store.Live {
+	data, _ := json.Marshal(s) // plain fields always encode
+	if stack.Deleted() {
+		return store.Live{State: data}
+	}
+	values := store.Values{Outputs: map[string]store.Value{}, Fields: map[string]store.Value{"id": store.StringValue(stack.ID, false)}}
+	for _, key := range slices.Sorted(maps.Keys(stack.Outputs)) {
+		text, was := stack.Outputs[key], before.Outputs[key]
+		hide := slices.Contains(s.Deployed.SecretOutputs, key) || secret.In(text, secrets) || was.Secret && was.Text() == text
+		values.Outputs[key] = store.StringValue(text, hide)
+	}
+	return store.Live{ID: stack.ID, Values: values, State: data}
+}

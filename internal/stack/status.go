@@ -1,0 +1,203 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/internal/secret"
+	"github.com/restack/restack/internal/template"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
+)
+
+const (
+	outside = " (changed outside restack)"
+	ours    = "restack-"
+)
+
+// readStack finds out how the real stack stands, and what others have done to it.
+func (o *observer) readStack(ctx context.Context) error {
+	stack, err := o.describe(ctx)
+	if err != nil {
+		return err
+	}
+	if stack.Deleted() {
+		if o.view.Record.Applied != nil {
+			o.obs.Outside, o.obs.Noticed = []store.Reason{{Input: "the stack was deleted outside restack"}}, "deleted by someone else"
+		}
+		o.state = state{Identity: o.state.Identity, DeleteTimeout: o.state.DeleteTimeout}
+		return nil
+	}
+	o.stack = stack
+	if stack.Busy() {
+		o.obs.Wait = o.wait
+		o.obs.Notes = append(o.obs.Notes, "the stack is in "+string(stack.Status))
+		return nil
+	}
+	usable, err := o.judge(ctx)
+	if !usable || err != nil {
+		return err
+	}
+	return o.compare(ctx)
+}
+
+// describe does not believe at once what is older than the record.
+func (o *observer) describe(ctx context.Context) (*cfn.Stack, error) {
+	id := o.view.Record.ID
+	stale := func(s *cfn.Stack) bool { return s == nil || s.ID == id && s.Updated.Before(o.state.Updated) }
+	stack, err := o.client.Describe(ctx, o.Name)
+	if err != nil || id == "" || !stale(stack) {
+		return stack, err
+	}
+	return o.client.DescribeCurrent(ctx, id, stale)
+}
+
+func (o *observer) wait(ctx context.Context, report func(reconcile.Event)) error {
+	report(reconcile.Event{Message: "waiting: the stack is in " + string(o.stack.Status)})
+	return within(ctx, o.Timeouts.Update, func(ctx context.Context) error {
+		_, err := o.client.Await(ctx, o.stack.ID)
+		return err
+	})
+}
+
+// judge handles each status in which the stack is at rest. It reports whether the stack has anything deployed.
+func (o *observer) judge(ctx context.Context) (bool, error) {
+	cli := func(command string) string {
+		return fmt.Sprintf("aws cloudformation %s --stack-name %s --region %s", command, o.Name, o.Session.Region)
+	}
+	if o.stack.Status != types.StackStatusUpdateRollbackFailed {
+		o.state.Continued = false
+	}
+	switch o.stack.Status {
+	case types.StackStatusCreateComplete, types.StackStatusUpdateComplete, types.StackStatusImportComplete,
+		types.StackStatusUpdateRollbackComplete, types.StackStatusImportRollbackComplete:
+	case types.StackStatusUpdateRollbackFailed:
+		if o.stuck = true; o.state.Continued {
+			o.needsPerson("Continuing the rollback failed too. Mend the resource that failed, then run: " + cli("continue-update-rollback"))
+		}
+	case types.StackStatusUpdateFailed:
+		if !o.DisableRollback {
+			o.needsPerson("Set disable_rollback = true to update it as it is, or run: " + cli("rollback-stack"))
+		}
+	case types.StackStatusCreateFailed, types.StackStatusRollbackComplete, types.StackStatusRollbackFailed:
+		if o.stack.Status == types.StackStatusCreateFailed && o.DisableRollback {
+			return true, nil
+		}
+		return false, o.judgeWreck(ctx, "Its creation failed, and restack did not start it. Delete it, if nothing in it is needed: "+cli("delete-stack"))
+	case types.StackStatusReviewInProgress:
+		o.unusable("It only holds a change set. Execute that, or delete the stack: " + cli("delete-stack"))
+		return false, nil
+	case types.StackStatusDeleteFailed:
+		o.unusable("Mend or retain what could not be deleted, then run: " + cli("delete-stack"))
+		return false, nil
+	default:
+		o.needsPerson("Its events say what went wrong: " + cli("describe-stack-events"))
+	}
+	return true, nil
+}
+
+func (o *observer) needsPerson(advice string) {
+	reason := ""
+	if o.stack.Reason != "" {
+		reason = ": " + o.stack.Reason
+	}
+	o.obs.Obstacle = fmt.Errorf("stack %s is in %s%s\n%s", o.Name, o.stack.Status, reason, advice)
+	o.obs.Notes = append(o.obs.Notes, "the stack is in "+string(o.stack.Status))
+}
+
+// unusable is for a stack that counts as failed even if nothing has changed.
+func (o *observer) unusable(advice string) {
+	o.needsPerson(advice)
+	o.obs.Outside = append(o.obs.Outside, store.Reason{Input: "the stack is in " + string(o.stack.Status)})
+}
+
+func (o *observer) judgeWreck(ctx context.Context, advice string) error {
+	token, err := o.client.LastToken(ctx, o.stack.ID, types.StackStatusCreateInProgress)
+	if err != nil {
+		return err
+	}
+	if !strings.HasPrefix(token, ours) {
+		o.unusable(advice)
+		return nil
+	}
+	o.wreck, o.stack = o.stack, nil
+	o.obs.Notes = append(o.obs.Notes, "its first create failed, so the stack is deleted and created again")
+	return nil
+}
+
+// compare reads the deployed template only when the description shows an operation that is not on record.
+func (o *observer) compare(ctx context.Context) (err error) {
+	st, rec := &o.state, o.view.Record
+	if seen := mark(o.stack); seen != st.Seen {
+		if st.Deployed, err = readDeployed(ctx, o.client, o.stack.ID); err != nil {
+			return err
+		}
+		if rec.Applied != nil && rec.Failure == nil {
+			o.obs.Noticed = "someone else's operation left the stack in " + string(o.stack.Status)
+		}
+		st.Seen, st.Updated = seen, o.stack.Updated
+	}
+	if rec.Applied == nil {
+		return o.adopt(ctx)
+	}
+	// After restack's own operation has failed half-way, differences are not other people's.
+	if st.Seen != st.Left && rec.Doubt == "" {
+		o.listOutside()
+	}
+	return nil
+}
+
+func readDeployed(ctx context.Context, client cfn.Client, id string) (deployed, error) {
+	body, err := client.Template(ctx, id)
+	if err != nil {
+		return deployed{}, err
+	}
+	// With no defaults known, every deployed value is kept.
+	var summary template.Summary
+	if t, err := template.Parse([]byte(strings.TrimLeft(string(body), "?"))); err == nil {
+		summary = t.Summary()
+	}
+	summary.Fingerprint = template.Fingerprint(body)
+	return deployedFrom(summary), nil
+}
+
+// adopt lets the engine see whether the stack already runs this revision.
+func (o *observer) adopt(ctx context.Context) (err error) {
+	if o.stuck || strings.HasSuffix(string(o.stack.Status), "_FAILED") {
+		return nil
+	}
+	o.obs.Token, err = o.client.LastToken(ctx, o.stack.ID,
+		types.StackStatusCreateComplete, types.StackStatusUpdateComplete, types.StackStatusImportComplete)
+	if strings.HasPrefix(o.obs.Token, ours) && !o.Partial {
+		policy := o.state.Managed.Policy
+		o.state.Managed = o.managed()
+		o.state.Managed.Policy, o.state.Managed.Protection = policy, nil
+		o.state.leave(o.stack, o.view.Hash)
+	}
+	return err
+}
+
+func (o *observer) listOutside() {
+	now := o.state.Managed.values(o.stack, o.state.Deployed.Fingerprint)
+	for _, name := range slices.Sorted(maps.Keys(o.state.Baseline)) {
+		if o.view.Hash(now[name]) == o.state.Baseline[name] {
+			continue
+		}
+		r := store.Reason{Input: name + outside}
+		for _, in := range o.view.Record.Applied.Inputs {
+			if in.Name == name && in.Secret {
+				r.From, r.To = secret.Masked, secret.Masked
+			} else if in.Name == name && in.Label == "" {
+				r.From, r.To = cmp.Or(now[name], `""`), cmp.Or(in.Value, `""`)
+			}
+		}
+		o.obs.Outside = append(o.obs.Outside, r)
+	}
+}
