@@ -1,0 +1,182 @@
+// Package config turns HCL into the nodes of a pass. Start with Load.
+//
+// Files are parsed into a module (parse.go), whose blocks expand to instances
+// (expand.go). Each argument is evaluated once, as far as it can be, into a
+// term (term.go, eval.go). What is left of the terms gives the edges
+// (graph.go), and is finished when a node is resolved (decode.go).
+// kind.go lists the kinds of block.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/stack"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/trigger"
+)
+
+// ErrNotFound is wrapped by Load and StatePath when there is no config.
+var ErrNotFound = errors.New("no config")
+
+const (
+	defaultPath  = "restack.hcl"
+	defaultState = ".restack/state.db"
+)
+
+// Options say where the config is, and give its variables their values.
+type Options struct {
+	// Path is a file, or a directory of *.hcl files. Empty means restack.hcl.
+	Path string
+	// Vars are K=V, and win over VarFiles, which win over Environ's RESTACK_VAR_K.
+	Vars     []string
+	VarFiles []string
+	Environ  []string
+}
+
+// Config is a loaded config. It is safe for concurrent use.
+type Config struct {
+	// Dir is where relative paths start. State is an absolute path or an s3:// URL.
+	Dir, State string
+	// Files lists, by absolute path, every file whose change calls for another Load.
+	Files []string
+	// Digest is a hash of the config's text and of the variables that are not secret.
+	Digest string
+
+	instances []*instance
+}
+
+// Env is what the nodes of one pass share.
+type Env struct {
+	Pool   *awsclient.Pool
+	Reader *trigger.Reader
+	Stacks *stack.Kind
+}
+
+// Load reads and checks a config without using the network. Its error lists every problem found.
+func Load(opts Options) (*Config, error) {
+	m, err := parse(opts)
+	if err != nil {
+		return nil, err
+	}
+	if m.unparsed {
+		return nil, m.report(m.problems)
+	}
+	m.checkSyntax()
+	m.add(m.assign(opts)...)
+	e := m.evaluator(nil)
+	state := e.state()
+	instances := e.instances()
+	if !e.exhausted() && m.link(instances) {
+		m.identify(instances)
+		m.add(check(instances, false)...)
+	}
+	if err := m.report(m.problems); err != nil {
+		return nil, err
+	}
+	m.files.sealed = true
+	return &Config{Dir: m.dir, State: state, Files: m.files.paths(), Digest: m.digest(), instances: instances}, nil
+}
+
+// StatePath returns what Load would give as Config.State, and minds only the problems that affect it.
+func StatePath(opts Options) (string, error) {
+	m, err := parse(opts)
+	if err != nil {
+		return "", err
+	}
+	if m.lostState {
+		return "", m.report(m.problems)
+	}
+	m.problems = nil
+	unassigned := slices.DeleteFunc(m.assign(opts), func(p problem) bool { return p.stray })
+	state := m.evaluator(nil).state()
+	for _, v := range m.variables {
+		if v.term != nil {
+			m.add(unassigned...) // the value that it was meant to have may be among them
+			break
+		}
+	}
+	if err := m.report(m.problems); err != nil {
+		return "", err
+	}
+	return state, nil
+}
+
+func (e *evaluator) state() string {
+	m, location := e.module, defaultState
+	if attr := m.settings["state"]; attr != nil {
+		d := &decoder{}
+		if s, ok := d.fixed(valueOf(attr, e.eval(attr.Expr, nil))); ok {
+			location = s
+			if scheme, rest, isURL := strings.Cut(s, "://"); s == "" || isURL && (scheme != "s3" || strings.Trim(rest, "/") == "") {
+				m.add(problemAt(attr.Expr.Range(), fmt.Sprintf("the state cannot be kept at %q", s), `Give a file's path, or "s3://bucket/prefix".`))
+			}
+		}
+		m.add(d.problems...)
+	}
+	if strings.HasPrefix(location, "s3://") {
+		return location
+	}
+	return absolute(m.dir, location)
+}
+
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// Nodes returns every instance, in the order of declaration. It does not use env itself.
+func (c *Config) Nodes(env Env) []reconcile.Node {
+	nodes := make([]reconcile.Node, len(c.instances))
+	for i, in := range c.instances {
+		nodes[i] = in.node(env)
+	}
+	return nodes
+}
+
+// Validate checks what Load leaves for later, but needs no network: parameter and policy files.
+func (c *Config) Validate() error {
+	if len(c.instances) == 0 {
+		return nil
+	}
+	return c.instances[0].module.report(check(c.instances, true))
+}
+
+// Specs returns the stacks as far as they are known offline, without a Session.
+// What Validate would report is left out of them.
+func (c *Config) Specs() []stack.Spec {
+	var specs []stack.Spec
+	for _, in := range c.instances {
+		if in.block.kind.name == stack.KindName {
+			specs = append(specs, decodeStack(in.decoder(nil, true)))
+		}
+	}
+	return specs
+}
+
+// check decodes the instances with every output unknown.
+func check(instances []*instance, readFiles bool) []problem {
+	if len(instances) == 0 {
+		return nil
+	}
+	var problems []problem
+	e := instances[0].module.evaluator(nil) // shared, so that what instances share is finished once
+	for _, in := range instances {
+		d := &decoder{instance: in, evaluator: e, readFiles: readFiles}
+		e.steps = 0
+		in.block.kind.check(d)
+		if !readFiles {
+			in.locations = d.locations // only while loading, when nothing shares the instance
+		}
+		if problems = addProblems(problems, d.masked()); len(problems) > maxProblems {
+			break
+		}
+	}
+	return problems
+}

@@ -1,0 +1,88 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/restack/restack/internal/stack"
+	"github.com/restack/restack/reconcile"
+)
+
+// Deploy is one stack, given on the command line.
+type Deploy struct {
+	Name, Template string
+	// These are K=V. The last of a key wins.
+	Parameters, Tags, Triggers []string
+	ParametersFile             string
+	// Capabilities may also be joined by commas or spaces.
+	Capabilities                        []string
+	ArtifactBucket, RoleARN, AssumeRole string
+}
+
+// Node returns the stack as the equal block would, but Standalone, and with
+// paths that start at the working directory.
+func (d Deploy) Node(env Env) (reconcile.Node, error) {
+	in, err := d.instance()
+	if err != nil {
+		return reconcile.Node{}, err
+	}
+	n := in.node(env)
+	n.Standalone = true
+	return n, nil
+}
+
+func (d Deploy) instance() (*instance, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, fmt.Errorf("find the working directory: %w", err)
+	}
+	m := newModule(dir)
+	in := &instance{module: m, block: &block{kind: kindNamed(stack.KindName)}, address: stack.KindName + "." + d.Name, name: d.Name}
+	set := func(name, flag string, t *term) {
+		in.arguments = append(in.arguments, value{term: t, name: name, at: hcl.Range{Filename: flag}})
+		m.add(t.problems...)
+	}
+	set("template", "", stringTerm(d.Template))
+	set("parameters", "--parameter", pairs("--parameter", d.Parameters))
+	set("tags", "--tag", pairs("--tag", d.Tags))
+	set("triggers", "--trigger", pairs("--trigger", d.Triggers))
+	set("capabilities", "--capabilities", words(d.Capabilities))
+	set("parameters_file", "--parameters-file", stringTerm(d.ParametersFile))
+	set("artifact_bucket", "--artifact-bucket", stringTerm(d.ArtifactBucket))
+	set("role_arn", "--role-arn", stringTerm(d.RoleARN))
+	set("assume_role", "--assume-role", stringTerm(d.AssumeRole))
+
+	all := []*instance{in}
+	m.identify(all)
+	m.add(check(all, false)...)
+	m.add(check(all, true)...)
+	return in, m.report(m.problems)
+}
+
+func pairs(flag string, given []string) *term {
+	entries := make(map[string]*term, len(given))
+	for i, pair := range given {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok || key == "" {
+			// The text is not quoted: it may be the second half of a secret.
+			return failure(problemAt(hcl.Range{Filename: flag}, fmt.Sprintf("value number %d is not KEY=VALUE", i+1), "Give the flag once for each key, and quote a value that has spaces."))
+		}
+		if key == "ParameterKey" && strings.Contains(value, ",ParameterValue=") {
+			key, value, _ = strings.Cut(value, ",ParameterValue=") // as the aws cli spells it
+		}
+		entries[cty.NormalizeString(key)] = stringTerm(value)
+	}
+	return mapTerm(entries)
+}
+
+func words(given []string) *term {
+	var items []*term
+	for word := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(given, " "), ",", " ")) {
+		items = append(items, stringTerm(word))
+	}
+	return listTerm(items)
+}

@@ -1,0 +1,132 @@
+package config
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/restack/restack/internal/secret"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
+	"github.com/restack/restack/trigger"
+)
+
+type sourceSpec struct {
+	url      reconcile.Text
+	location trigger.Location
+	headers  map[string]string
+}
+
+var sourceArguments = []argument[sourceSpec]{
+	{"url", func(d *decoder, v value, s *sourceSpec) { s.url, s.location = d.location(v) }},
+	{"headers", func(d *decoder, v value, s *sourceSpec) { s.headers = d.headers(v, nil) }},
+}
+
+func sourceKind() *kind {
+	return &kind{
+		name:      "source",
+		arguments: slices.Concat(argumentNames(sourceArguments), identityArguments, metaArguments),
+		fields:    []string{"sha256", "size", "url"},
+		check:     func(d *decoder) { decodeSourceSpec(d) },
+		bind: func(in *instance, env Env, n *reconcile.Node) {
+			n.Read = func(ctx context.Context, up reconcile.Upstream, fresh bool) (reconcile.Reading, error) {
+				return readSource(ctx, env, in.decoder(up, true), fresh)
+			}
+		},
+	}
+}
+
+func decodeSourceSpec(d *decoder) sourceSpec {
+	var spec sourceSpec
+	d.require("url", "s3://bucket/app.zip")
+	decodeInto(d, sourceArguments, &spec)
+	return spec
+}
+
+func readSource(ctx context.Context, env Env, d *decoder, fresh bool) (reconcile.Reading, error) {
+	spec := decodeSourceSpec(d)
+	if err := d.err(); err != nil {
+		return reconcile.Reading{}, err
+	}
+	if d.partial {
+		return reconcile.Reading{Offer: reconcile.Offer{Unknown: true}}, nil
+	}
+	id := d.instance.identity.Identity
+	content, err := env.Reader.Read(ctx, trigger.Source{
+		Location: spec.location, Headers: spec.headers, Fresh: fresh, Identity: fmt.Sprintf("%q", id),
+		AWS: func(ctx context.Context) (aws.Config, error) { return env.Pool.Config(ctx, id) },
+	})
+	if err != nil {
+		return reconcile.Reading{}, secret.Error(err, append(d.secrets, d.instance.argument("assume_role").secretTexts()...))
+	}
+	if spec.location.Scheme == trigger.File {
+		spec.url.Value = spec.location.Path
+	}
+	return reconcile.Reading{
+		Offer: reconcile.Offer{Values: store.Values{Fields: map[string]store.Value{
+			"sha256": store.StringValue(content.SHA256, false),
+			"size":   {JSON: json.RawMessage(strconv.FormatInt(content.Size, 10))},
+			"url":    store.StringValue(spec.url.Value, spec.url.Secret),
+		}}},
+		Contents: []store.Content{{Kind: "source", Location: locationText(spec.location), ETag: content.ETag, SHA256: content.SHA256, Tracked: true}},
+	}, nil
+}
+
+func locationText(l trigger.Location) string {
+	if l.Scheme == trigger.File {
+		return l.Path
+	}
+	return l.String()
+}
+
+// location allows a secret only in the parts of a URL that are never printed.
+func (d *decoder) location(v value) (reconcile.Text, trigger.Location) {
+	t := d.text(v)
+	if t.Unknown {
+		return t, trigger.Location{}
+	}
+	l, err := trigger.Parse(t.Value, d.instance.module.dir)
+	switch {
+	case t.Secret && (err != nil || l.Scheme != trigger.HTTP || showsSecret(l, v)):
+		d.refuse(v, "may hold a secret only in the query or the password of an https:// URL", "The rest is printed and stored. Send the secret in headers.")
+	case err != nil:
+		d.refuse(v, "is not a usable location", err.Error())
+	default:
+		d.locations = append(d.locations, locationText(l))
+		return t, l
+	}
+	return t, trigger.Location{}
+}
+
+func showsSecret(l trigger.Location, v value) bool {
+	printed, _, _ := strings.Cut(l.URL, "?")
+	if _, afterPassword, ok := strings.Cut(printed, "@"); ok && !strings.Contains(l.String(), "@") {
+		printed = afterPassword
+	}
+	return secret.In(printed, v.secretTexts()) || secret.In(l.String(), v.secretTexts())
+}
+
+var headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
+
+// headers adds to into, where names that differ only in case are the same.
+func (d *decoder) headers(v value, into map[string]string) map[string]string {
+	for _, e := range d.entries(v) {
+		t := d.text(e.value)
+		if !headerName.MatchString(e.key) || strings.ContainsAny(t.Value, "\r\n\x00") {
+			d.refuse(e.value, "is not a valid HTTP header", "A name has no spaces or colon, and a value no line break: trimspace() removes a file's last one.")
+		}
+		if into == nil {
+			into = map[string]string{}
+		}
+		maps.DeleteFunc(into, func(name, _ string) bool { return strings.EqualFold(name, e.key) })
+		into[e.key] = t.Value
+	}
+	return into
+}

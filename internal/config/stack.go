@@ -1,0 +1,167 @@
+package config
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/restack/restack/internal/stack"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/trigger"
+)
+
+// maxARNs is AWS's limit on notification topics, and on rollback alarms.
+const maxARNs = 5
+
+// stackArguments are decoded in order, so that later ones win over earlier ones.
+var stackArguments = []argument[stack.Spec]{
+	{"template", setTemplate},
+	{"headers", setHeaders},
+	{"parameters_file", setParameterFiles},
+	{"parameters", setParameters},
+	{"tags", setTags},
+	{"stack_policy", setPolicy},
+	{"capabilities", func(d *decoder, v value, s *stack.Spec) { s.Capabilities = d.capabilities(v) }},
+	{"triggers", func(d *decoder, v value, s *stack.Spec) { s.Triggers = d.triggers(v) }},
+	{"role_arn", func(d *decoder, v value, s *stack.Spec) { s.RoleARN = d.formed(v, roleForm) }},
+	{"notification_arns", func(d *decoder, v value, s *stack.Spec) { s.NotificationARNs = d.arns(v, topicForm) }},
+	{"rollback_alarms", func(d *decoder, v value, s *stack.Spec) { s.Alarms = d.arns(v, alarmForm) }},
+	{"termination_protection", func(d *decoder, v value, s *stack.Spec) { s.Protection = d.flag(v) }},
+	{"disable_rollback", func(d *decoder, v value, s *stack.Spec) { on := d.flag(v); s.DisableRollback = on != nil && *on }},
+	{"artifact_bucket", func(d *decoder, v value, s *stack.Spec) { s.Content.ArtifactBucket = d.bucket(v) }},
+	{"timeouts", func(d *decoder, v value, s *stack.Spec) { s.Timeouts = d.timeouts(v) }},
+}
+
+func stackKind() *kind {
+	return &kind{
+		name: stack.KindName, resource: true,
+		arguments: slices.Concat(argumentNames(stackArguments), commonArguments),
+		fields:    []string{"id"}, outputs: "outputs",
+		check: func(d *decoder) { decodeStack(d) },
+		bind: func(in *instance, env Env, n *reconcile.Node) {
+			n.Resolve = func(ctx context.Context, up reconcile.Upstream) (reconcile.Spec, error) {
+				d := in.decoder(up, true)
+				spec := decodeStack(d)
+				err := d.err()
+				if err == nil {
+					spec.Session, err = in.session(ctx, env)
+				}
+				if err != nil {
+					return nil, err
+				}
+				return env.Stacks.Bind(spec), nil
+			}
+		},
+	}
+}
+
+func decodeStack(d *decoder) stack.Spec {
+	in := d.instance
+	spec := stack.Spec{Name: in.name, Origin: origin(in.block.at)}
+	d.require("template", "template.yaml")
+	decodeInto(d, stackArguments, &spec)
+	if len(spec.Tags) > maxTags {
+		d.refuse(in.argument("tags"), fmt.Sprintf("has %d tags, and AWS allows %d", len(spec.Tags), maxTags), "")
+	}
+	d.argument("assume_role") // its external id may be secret
+	spec.Partial, spec.Secrets = d.partial, d.secretTexts()
+	return spec
+}
+
+func setTemplate(d *decoder, v value, s *stack.Spec) {
+	_, s.Content.Template = d.location(v)
+	if v.urlOf == nil {
+		return
+	}
+	if headers := d.finish(v.urlOf.argument("headers")); !headers.isNull() {
+		setHeaders(d, headers, s)
+	}
+}
+
+func setHeaders(d *decoder, v value, s *stack.Spec) {
+	s.Content.Headers = d.headers(v, s.Content.Headers)
+	if !v.value.IsWhollyKnown() && s.Content.Template.Scheme == trigger.HTTP {
+		s.Content.Template = trigger.Location{} // it cannot be fetched yet
+	}
+}
+
+var capabilities = []string{"CAPABILITY_AUTO_EXPAND", "CAPABILITY_IAM", "CAPABILITY_NAMED_IAM"}
+
+func (d *decoder) capabilities(v value) []string {
+	var granted []string
+	for _, item := range d.list(v) {
+		s, ok := d.plain(item)
+		if !ok {
+			continue
+		}
+		name := "CAPABILITY_" + strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(s)), "CAPABILITY_")
+		if !slices.Contains(capabilities, name) {
+			d.problems = append(d.problems, problemAt(v.at, fmt.Sprintf("unknown capability %q", s), choices(name, capabilities)))
+		}
+		granted = append(granted, name)
+	}
+	return sortedSet(granted)
+}
+
+func (d *decoder) triggers(v value) map[string]reconcile.Text {
+	if !v.isMap() || v.secret() {
+		return map[string]reconcile.Text{"": d.canonical(v)}
+	}
+	var triggers map[string]reconcile.Text
+	for _, e := range d.entries(v) {
+		put(&triggers, e.key, d.canonical(e.value))
+	}
+	return triggers
+}
+
+// put makes the map only when it is needed, so that an empty map and none are one spec.
+func put(m *map[string]reconcile.Text, key string, t reconcile.Text) {
+	if *m == nil {
+		*m = map[string]reconcile.Text{}
+	}
+	(*m)[key] = t
+}
+
+func (d *decoder) formed(v value, f form) reconcile.Text {
+	t := d.text(v)
+	d.conform(v, t.Value, f)
+	return t
+}
+
+func (d *decoder) arns(v value, f form) []reconcile.Text {
+	var arns []reconcile.Text
+	for _, item := range d.list(v) {
+		if t := d.formed(item, f); t.Unknown || t.Value != "" && !slices.Contains(arns, t) {
+			arns = append(arns, t)
+		}
+	}
+	if len(arns) > maxARNs {
+		d.refuse(v, fmt.Sprintf("has %d ARNs, and AWS allows %d", len(arns), maxARNs), "")
+	}
+	return arns
+}
+
+func (d *decoder) bucket(v value) string {
+	s, _ := d.plain(v)
+	d.conform(v, s, bucketForm)
+	return s
+}
+
+func (d *decoder) timeouts(v value) stack.Timeouts {
+	var t stack.Timeouts
+	into := map[string]*time.Duration{"create": &t.Create, "update": &t.Update, "delete": &t.Delete}
+	for _, e := range d.fields(v, "create", "update", "delete") {
+		s, ok := d.plain(e.value)
+		if !ok {
+			continue
+		}
+		limit, err := time.ParseDuration(s)
+		if err != nil || limit < 0 {
+			d.refuse(e.value, "is not a duration", `Give it a unit, as in "90s", "30m" or "1h30m".`)
+		}
+		*into[e.key] = limit
+	}
+	return t
+}
