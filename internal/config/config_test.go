@@ -21,6 +21,8 @@ func TestProblems(t *testing.T) {
 		"block":           {`stak "a" {}`, `Did you mean "stack"?`},
 		"nested block":    {a("timeouts {\n}"), "timeouts = { ... }"},
 		"syntax":          {a(`name = "x`), "restack.hcl:3"},
+		"pasted":          {a("name\u00a0= 1"), "no-break space"},
+		"lone CR":         {"# comment\rstack \"a\" {}\r", "restack.hcl:2: stack.a has no template"},
 		"twice":           {a() + a(), "The first is at restack.hcl:1"},
 		"no template":     {`stack "a" {}`, "stack.a has no template"},
 		"no value":        {`variable "env" {}`, "--var env=VALUE"},

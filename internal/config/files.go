@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -50,10 +49,10 @@ func readFile(path string) ([]byte, error) {
 	return data, err
 }
 
-// decodeSource drops carriage returns too, or a heredoc's value would depend on the checkout.
+// decodeSource unifies line endings too, or a heredoc's value would depend on the checkout.
 func decodeSource(data []byte) ([]byte, error) {
 	data, err := text.Decode(data)
-	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), err
+	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))), err
 }
 
 // discover returns the config's directory, and its files as the user would name them.

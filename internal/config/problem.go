@@ -50,6 +50,9 @@ func fromDiagnostics(diags hcl.Diagnostics, fallback hcl.Range) []problem {
 			continue
 		}
 		p := problem{at: fallback, summary: strings.ToLower(d.Summary[:1]) + d.Summary[1:], detail: d.Detail, quotes: true}
+		if d.Summary == "Invalid character" {
+			p.summary += "; look for a no-break space, or a single or curly quote"
+		}
 		if d.Subject != nil && d.Subject.Filename != "" {
 			p.at = *d.Subject
 		}
