@@ -250,14 +250,6 @@ func (t *term) elements() []*term {
 	return items
 }
 
-// get returns nil if t has no such key.
-func (t *term) get(key string) *term {
-	if i, ok := slices.BinarySearch(t.keys, key); ok {
-		return t.item(i)
-	}
-	return nil
-}
-
 // key is what a for expression calls the key of element i.
 func (t *term) key(i int) *term {
 	switch {
