@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/config"
+	"github.com/restack/restack/internal/report"
+	"github.com/restack/restack/store"
+)
+
+// app is what every command is given.
+type app struct {
+	*globals
+	out, errs *report.Stream
+	pool      *awsclient.Pool
+}
+
+func (a *app) configOptions() config.Options {
+	return config.Options{Path: a.Config, Vars: a.Var, VarFiles: a.VarFile, Environ: os.Environ()}
+}
+
+func (a *app) aws() *awsclient.Pool {
+	if a.pool == nil {
+		a.pool = awsclient.NewPool(awsclient.Options{Region: a.Region, Profile: a.Profile, Version: programVersion()})
+	}
+	return a.pool
+}
+
+// statePath works without a config, and with one that is broken elsewhere.
+func (a *app) statePath() (string, error) {
+	if a.State != "" {
+		return a.State, nil
+	}
+	path, err := config.StatePath(a.configOptions())
+	if errors.Is(err, config.ErrNotFound) && a.Config == "" {
+		return filepath.Join(".restack", "state.db"), nil
+	}
+	return path, err
+}
+
+type access bool
+
+const (
+	readOnly  access = true
+	readWrite access = false
+)
+
+func (a *app) openState(ctx context.Context, path string, mode access) (*store.Store, error) {
+	return store.Open(ctx, store.Options{Path: path, Key: os.Getenv("RESTACK_KEY"), ReadOnly: bool(mode)})
+}
+
+// snapshot reads the state for a command that needs nothing else of the config.
+func (a *app) snapshot(ctx context.Context) (*store.Snapshot, error) {
+	state, err := a.findState(ctx, readOnly)
+	if err != nil {
+		return nil, err
+	}
+	return state.Snapshot(ctx)
+}
+
+func (a *app) findState(ctx context.Context, mode access) (*store.Store, error) {
+	path, err := a.statePath()
+	if err != nil {
+		return nil, err
+	}
+	return a.openState(ctx, path, mode)
+}

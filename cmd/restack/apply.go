@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/restack/restack/internal/report"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/trigger"
+)
+
+type applyCommand struct {
+	Addresses []string `arg:"" optional:"" name:"address" sep:"none" help:"Only these, such as stack.app or 'stack.app[0]'."`
+	Changed   []string `sep:"none" placeholder:"LOCATION" help:"Only what uses this object or prefix, and its dependants. Waits until they have converged. Repeatable."`
+	Force     bool     `help:"Update even what has not changed, or has failed."`
+}
+
+func (c *applyCommand) Run(ctx context.Context, a *app) error {
+	changed, err := matcher(c.Changed)
+	if err != nil {
+		return err
+	}
+	s, err := a.configSession(ctx, readWrite)
+	if err != nil {
+		return err
+	}
+	s.pass.Addresses, s.pass.Force, s.pass.Changed, s.pass.Wait = c.Addresses, c.Force, changed.function(), len(changed) > 0
+	results, err := s.apply(ctx, 0)
+	if errors.Is(err, reconcile.ErrNoMatch) {
+		return fmt.Errorf("nothing in the config uses %s\nrestack plan --json lists each resource's inputs", changed)
+	}
+	if err != nil {
+		return err
+	}
+	if err := a.print(results, report.Style{}); err != nil {
+		return err
+	}
+	if s.pass.Wait && !allConverged(results) {
+		return errors.New("not all that uses the changed content has converged")
+	}
+	return nil
+}
+
+// locations are the objects and prefixes that a hook names.
+type locations []trigger.Location
+
+func matcher(raw []string) (locations, error) {
+	var all locations
+	for _, text := range raw {
+		loc, err := trigger.Parse(text, ".")
+		if err != nil {
+			return nil, fmt.Errorf("--changed: %w", err)
+		}
+		all = append(all, loc)
+	}
+	return all, nil
+}
+
+func (all locations) function() func(string) bool {
+	if len(all) == 0 {
+		return nil
+	}
+	return func(location string) bool {
+		used, err := trigger.Parse(location, ".")
+		// What is used may itself be a prefix or a directory that holds the changed object.
+		return err == nil && slices.ContainsFunc(all, func(l trigger.Location) bool { return l.Covers(used) || used.Covers(l) })
+	}
+}
+
+func (all locations) String() string {
+	texts := make([]string, len(all))
+	for i, l := range all {
+		texts[i] = l.String()
+	}
+	return strings.Join(texts, " or ")
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/restack/restack/internal/report"
+)
+
+// version is set by the linker in a release.
+var version string
+
+type globals struct {
+	Config  string   `short:"c" env:"RESTACK_CONFIG" placeholder:"PATH" help:"Config file, or a directory of *.hcl files. The default is restack.hcl."`
+	State   string   `env:"RESTACK_STATE" placeholder:"PATH" help:"State file. The default is the config's, or .restack/state.db."`
+	Var     []string `env:"RESTACK_VAR" sep:"none" placeholder:"K=V" help:"Set a variable. Repeatable."`
+	VarFile []string `env:"RESTACK_VAR_FILE" sep:"none" placeholder:"FILE" help:"Read variables from a file. Repeatable."`
+	Region  string   `env:"RESTACK_REGION" help:"AWS region for whatever names none."`
+	Profile string   `env:"RESTACK_PROFILE" help:"AWS profile for whatever names none."`
+	JSON    bool     `env:"RESTACK_JSON" help:"Print results as JSON."`
+	Quiet   bool     `short:"q" env:"RESTACK_QUIET" help:"Print no progress, and nothing at all if there is no news."`
+}
+
+type grammar struct {
+	globals `embed:""`
+	Version kong.VersionFlag `help:"Print the version."`
+
+	Deploy deployCommand `cmd:"" group:"Change" help:"Create or update one stack, with no config file."`
+	Apply  applyCommand  `cmd:"" group:"Change" help:"Bring everything in the config in step with its content."`
+
+	Plan     planCommand     `cmd:"" group:"Look" help:"Show what apply would do, and why."`
+	Status   statusCommand   `cmd:"" group:"Look" help:"Show how each resource stood after the last pass."`
+	History  historyCommand  `cmd:"" group:"Look" help:"Show what happened to a resource, and why."`
+	Output   outputCommand   `cmd:"" group:"Look" help:"Print stored outputs."`
+	Validate validateCommand `cmd:"" group:"Look" help:"Check the config and its local templates, offline."`
+
+	Destroy destroyCommand `cmd:"" group:"Tidy" help:"Delete resources from AWS."`
+	Stored  stateCommand   `cmd:"" group:"Tidy" name:"state" help:"Work on the state itself."`
+}
+
+// exitCode is an error that has been reported already.
+type exitCode int
+
+const (
+	exitFailure exitCode = 1
+	exitChanges exitCode = 2
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+func run(ctx context.Context, args []string) int {
+	var cli grammar
+	a := &app{globals: &cli.globals, out: report.NewStream(os.Stdout), errs: report.NewStream(os.Stderr)}
+	err := dispatch(ctx, &cli, a, args)
+	if err == nil {
+		err = a.out.Err()
+	}
+	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
+		return int(code)
+	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	a.errs.Error("restack", err)
+	return int(exitFailure)
+}
+
+func dispatch(ctx context.Context, cli *grammar, a *app, args []string) error {
+	parser, err := kong.New(cli,
+		kong.Name("restack"),
+		kong.Description("Keep CloudFormation stacks in step with content that changes behind a fixed address."),
+		kong.Vars{"version": "restack " + programVersion()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	if err != nil {
+		return err
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return fmt.Errorf("%w\nSee: restack --help", err)
+	}
+	return command.Run(a)
+}
+
+func programVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "devel"
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/restack/restack/internal/config"
+	"github.com/restack/restack/internal/report"
+	"github.com/restack/restack/reconcile"
+)
+
+type deployCommand struct {
+	Name           string   `arg:"" help:"The stack's name."`
+	Template       string   `arg:"" help:"A path, an https:// URL or an S3 URL."`
+	Parameter      []string `short:"p" sep:"none" placeholder:"K=V" help:"Set a parameter. Repeatable."`
+	ParametersFile string   `placeholder:"FILE" help:"Read parameters from a JSON, YAML or Key=Value file."`
+	Tag            []string `sep:"none" placeholder:"K=V" help:"Set a tag. Repeatable."`
+	Capabilities   []string `placeholder:"C" help:"Capabilities to grant, such as CAPABILITY_IAM."`
+	Trigger        []string `sep:"none" placeholder:"K=V" help:"A value whose change issues an update. Repeatable."`
+	ArtifactBucket string   `placeholder:"BUCKET" help:"Where to keep copies of content, named by hash."`
+	RoleARN        string   `name:"role-arn" placeholder:"ARN" help:"The role that CloudFormation acts as."`
+	AssumeRole     string   `placeholder:"ARN" help:"The role that restack acts as."`
+	Force          bool     `help:"Update even if nothing has changed, or the revision has failed."`
+}
+
+func (c *deployCommand) Run(ctx context.Context, a *app) error {
+	deploy := config.Deploy{
+		Name: c.Name, Template: c.Template, Parameters: c.Parameter, Tags: c.Tag, Triggers: c.Trigger, ParametersFile: c.ParametersFile,
+		Capabilities: c.Capabilities, ArtifactBucket: c.ArtifactBucket, RoleARN: c.RoleARN, AssumeRole: c.AssumeRole,
+	}
+	// A mistyped command should not leave a new state behind.
+	if _, err := deploy.Node(config.Env{}); err != nil {
+		return err
+	}
+	state, err := a.findState(ctx, readWrite)
+	if err != nil {
+		return err
+	}
+	s, err := a.newSession(ctx, state)
+	if err != nil {
+		return err
+	}
+	node, err := deploy.Node(s.env)
+	if err != nil {
+		return err
+	}
+	s.pass.Nodes, s.pass.Force, s.pass.Wait = []reconcile.Node{node}, c.Force, true
+	results, err := s.apply(ctx, 0)
+	if err != nil {
+		return err
+	}
+	if err := a.print(results, report.Style{Outputs: true}); err != nil || allConverged(results) {
+		return err
+	}
+	return errors.New("the stack has not converged")
+}

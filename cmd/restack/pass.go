@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/restack/restack/internal/config"
+	"github.com/restack/restack/internal/report"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
+	"github.com/restack/restack/trigger"
+)
+
+// session is the wiring for one pass.
+type session struct {
+	*app
+	state    *store.Store
+	cache    *store.Cache
+	env      config.Env
+	progress *report.Progress
+	pass     reconcile.Pass
+}
+
+func (a *app) newSession(ctx context.Context, state *store.Store) (*session, error) {
+	cache, err := state.Cache(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{app: a, state: state, cache: cache, progress: report.NewProgress(a.errs)}
+	sources := trigger.Options{Cache: cache}
+	if !a.Quiet {
+		sources.Progress, s.pass.OnEvent = s.progress.Transfer, s.progress.Event
+	}
+	s.env = config.NewEnv(a.aws(), sources)
+	s.pass.Kinds = s.env.Kinds()
+	return s, nil
+}
+
+// configSession is a session on the config's nodes.
+func (a *app) configSession(ctx context.Context, mode access) (*session, error) {
+	cfg, err := config.Load(a.configOptions())
+	if err != nil {
+		return nil, err
+	}
+	state, err := a.openState(ctx, cmp.Or(a.State, cfg.State), mode)
+	if err != nil {
+		return nil, err
+	}
+	s, err := a.newSession(ctx, state)
+	if err != nil {
+		return nil, err
+	}
+	s.pass.Nodes = cfg.Nodes(s.env)
+	return s, nil
+}
+
+func (s *session) apply(ctx context.Context, concurrency int) ([]reconcile.Result, error) {
+	results, err := reconcile.New(s.state, concurrency).Apply(ctx, s.pass)
+	s.progress.Close()
+	// The cache only saves time, so losing it must not fail a pass that has deployed.
+	if err := s.cache.Save(ctx); err != nil && ctx.Err() == nil {
+		s.errs.Error("warning", err)
+	}
+	return results, err
+}
+
+// print shows the results, and returns the exit code that they call for.
+func (a *app) print(results []reconcile.Result, style report.Style) error {
+	results, style.Quiet = report.Resources(results), a.Quiet
+	if !a.JSON {
+		report.Results(a.out, a.errs, results, style)
+	} else if err := a.printJSON(results); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(results, func(r reconcile.Result) bool { return r.Err != nil }) {
+		return exitFailure
+	}
+	return nil
+}
+
+func (a *app) printJSON(results []reconcile.Result) error {
+	for _, r := range results {
+		if r.Err != nil {
+			a.errs.Error(report.Clean(r.Address), r.Err)
+		}
+	}
+	return report.ResultsJSON(a.out, results)
+}
+
+func allConverged(results []reconcile.Result) bool {
+	return !slices.ContainsFunc(results, func(r reconcile.Result) bool { return r.Status != reconcile.Converged })
+}

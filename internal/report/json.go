@@ -1,0 +1,125 @@
+package report
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
+)
+
+// formatVersion changes only if a field changes its meaning. New fields may appear in any release.
+const formatVersion = 1
+
+type document[T resource | history] struct {
+	FormatVersion int `json:"format_version"`
+	Resources     []T `json:"resources"`
+}
+
+type identity struct {
+	Address string `json:"address"`
+	Name    string `json:"name"`
+	Account string `json:"account"`
+	Region  string `json:"region"`
+}
+
+type resource struct {
+	identity
+	Action     store.Action               `json:"action"`
+	Status     reconcile.Status           `json:"status"`
+	Digest     *string                    `json:"digest"`
+	Reasons    []store.Reason             `json:"reasons"`
+	Inputs     []input                    `json:"inputs"`
+	DependsOn  []string                   `json:"depends_on"`
+	References map[string][]string        `json:"references"`
+	Outputs    map[string]json.RawMessage `json:"outputs,omitzero"`
+	Notes      []string                   `json:"notes"`
+	Events     []store.Entry              `json:"history"`
+	Error      *string                    `json:"error"`
+}
+
+type input struct {
+	Kind     string  `json:"kind"`
+	Location *string `json:"location"`
+	ETag     *string `json:"etag"`
+	SHA256   *string `json:"sha256"`
+	Tracked  bool    `json:"tracked"`
+	Pinned   bool    `json:"pinned"`
+	Reason   *string `json:"reason"`
+	Name     string  `json:"name"`
+	Depth    int     `json:"depth"`
+}
+
+type history struct {
+	identity
+	History []store.Entry `json:"history"`
+}
+
+func orNull(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}
+
+// orEmpty spares scripts a check for null.
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
+
+func identify(address string, key store.Key) identity {
+	return identity{address, key.Name, key.Account, key.Region}
+}
+
+// JSON prints v as one indented document.
+func JSON[T any](s *Stream, v T) error {
+	enc := json.NewEncoder(s)
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	return enc.Encode(v)
+}
+
+// ResultsJSON prints the shape that plan, apply, deploy and status share.
+func ResultsJSON(s *Stream, results []reconcile.Result) error {
+	doc := document[resource]{formatVersion, make([]resource, 0, len(results))}
+	for _, r := range results {
+		doc.Resources = append(doc.Resources, resourceOf(r))
+	}
+	return JSON(s, doc)
+}
+
+func resourceOf(r reconcile.Result) resource {
+	out := resource{
+		identity: identify(r.Address, r.Key), Action: r.Action, Status: r.Status, Digest: orNull(r.Digest),
+		Reasons: orEmpty(r.Reasons), Inputs: []input{}, DependsOn: orEmpty(r.DependsOn), References: r.References,
+		Outputs: Raw(r.Values.Outputs, false), Notes: orEmpty(r.Notes), Events: orEmpty(r.History),
+	}
+	if out.References == nil {
+		out.References = map[string][]string{}
+	}
+	for _, c := range r.Contents {
+		out.Inputs = append(out.Inputs, input{c.Kind, orNull(c.Location), orNull(c.ETag), orNull(c.SHA256), c.Tracked, c.Pinned, orNull(c.Reason), c.Name, c.Depth})
+	}
+	if r.Err != nil {
+		out.Error = orNull(r.Err.Error())
+	}
+	return out
+}
+
+// Raw returns values as JSON, with the secret ones masked unless show is set.
+func Raw(values map[string]store.Value, show bool) map[string]json.RawMessage {
+	raw := make(map[string]json.RawMessage, len(values))
+	for key, v := range values {
+		raw[key] = Masked(v, show).JSON
+	}
+	return raw
+}
+
+// HistoryJSON prints the records' histories, newest first.
+func HistoryJSON(s *Stream, records []*store.Record) error {
+	doc := document[history]{formatVersion, []history{}}
+	for _, rec := range records {
+		entries := orEmpty(rec.History)
+		slices.Reverse(entries)
+		doc.Resources = append(doc.Resources, history{identify(rec.Address, rec.Key), entries})
+	}
+	return JSON(s, doc)
+}

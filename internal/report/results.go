@@ -1,0 +1,123 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fatih/color"
+
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
+)
+
+// many is the number of results above which those with no news are only counted.
+const many = 20
+
+// Style says how much of the results to print.
+type Style struct {
+	// Quiet prints only news.
+	Quiet bool
+	// Outputs prints each resource's outputs.
+	Outputs bool
+}
+
+// Resources drops the sources that were read without trouble.
+func Resources(results []reconcile.Result) []reconcile.Result {
+	return slices.DeleteFunc(slices.Clone(results), func(r reconcile.Result) bool { return r.Source && r.Err == nil })
+}
+
+// IsNews reports whether cron should mail about r.
+func IsNews(r reconcile.Result) bool {
+	return r.Err != nil || len(r.History) > 0 || r.Status == reconcile.Pending
+}
+
+// Results prints a pass's results to out, and its errors to errs.
+func Results(out, errs *Stream, results []reconcile.Result, style Style) {
+	if style.Quiet && !slices.ContainsFunc(results, IsNews) {
+		return
+	}
+	var words []string
+	tally := map[string]int{}
+	for _, r := range results {
+		word, colour := verdict(r)
+		if tally[word]++; tally[word] == 1 {
+			words = append(words, word)
+		}
+		if (style.Quiet || len(results) > many) && !IsNews(r) && r.Status == reconcile.Converged {
+			continue
+		}
+		out.Line(Clean(r.Address)+":", out.paint(colour, word)+out.paint(color.Faint, where(r.Key)))
+		out.details(r, style)
+		if r.Err != nil {
+			errs.Error(Clean(r.Address), r.Err)
+		}
+	}
+	for i, word := range words {
+		words[i] = count(tally[word], word)
+	}
+	if len(results) != 1 {
+		out.Line(cmp.Or(strings.Join(words, ", "), "no resources"))
+	}
+}
+
+// Name says which resource a result is about.
+func Name(r reconcile.Result) string { return Clean(r.Address) + where(r.Key) }
+
+func where(key store.Key) string {
+	if key.Name == "" {
+		return ""
+	}
+	return " (" + Clean(key.Name) + " in " + key.Account + "/" + key.Region + ")"
+}
+
+func verdict(r reconcile.Result) (string, color.Attribute) {
+	switch r.Status {
+	case reconcile.Converged:
+	case reconcile.Pending:
+		if r.Action == store.Unknown {
+			return "known after apply", color.FgYellow
+		}
+		return "to " + string(r.Action), color.FgYellow
+	case reconcile.Failed:
+		return "failed", color.FgRed
+	default:
+		return strings.ReplaceAll(string(r.Status), "_", " "), color.FgYellow
+	}
+	ended := func(result store.Result) bool {
+		return slices.ContainsFunc(r.History, func(e store.Entry) bool { return e.Result == result })
+	}
+	switch {
+	case ended(store.NoEffect) && !ended(store.Succeeded):
+		return "converged with no effect", color.FgGreen
+	case r.Action != store.None:
+		return string(r.Action) + "d", color.FgGreen
+	case ended(store.Adopted):
+		return "adopted", color.FgGreen
+	}
+	return "unchanged", color.Reset
+}
+
+func (s *Stream) details(r reconcile.Result, style Style) {
+	for _, reason := range r.Reasons {
+		s.Line(" ", Reason(reason))
+	}
+	for _, e := range r.History {
+		if e.Message != "" && (e.Result != store.Failed || r.Err == nil) {
+			s.Line("  note:", indent(e.Message, "    "))
+		}
+	}
+	if r.Action != store.None || r.Status != reconcile.Converged {
+		for _, note := range r.Notes {
+			s.Line("  note:", Clean(note))
+		}
+		for _, c := range r.Contents {
+			if c.Tracked && c.Reason != "" {
+				s.Line("  note:", place(c.Location), "is unpinned:", Clean(c.Reason))
+			}
+		}
+	}
+	if style.Outputs && r.Status == reconcile.Converged {
+		s.Values("  ", Offered(r.Key, r.Values), false)
+	}
+}
