@@ -106,14 +106,13 @@ func (s *Spec) located(err error) error {
 	return fmt.Errorf("%s: %w", s.Origin, err)
 }
 
-// withNoEcho returns the parameters with those that the template hides marked as secret.
+// withNoEcho marks as secret the parameters that the template hides, and those
+// that it does not declare, each of which may be a misspelt secret.
 func withNoEcho(given map[string]reconcile.Text, t template.Summary) map[string]reconcile.Text {
-	marked := maps.Clone(given)
-	for _, p := range t.Parameters {
-		if v, ok := marked[p.Name]; ok && p.NoEcho {
-			v.Secret = true
-			marked[p.Name] = v
-		}
+	marked := make(map[string]reconcile.Text, len(given))
+	for name, v := range given {
+		v.Secret = v.Secret || !slices.ContainsFunc(t.Parameters, func(p template.Parameter) bool { return p.Name == name && !p.NoEcho })
+		marked[name] = v
 	}
 	return marked
 }
