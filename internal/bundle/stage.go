@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/schedule"
 	"github.com/restack/restack/trigger"
 )
 
@@ -37,8 +39,11 @@ func (b *Bundle) Stage(ctx context.Context) (Staged, error) {
 	staged := Staged{Fingerprint: b.Summary.Fingerprint}
 	if b.content.Size > inlineLimit && b.bucket.Name == "" {
 		loc, loose, err := b.inPlace(ctx, b.source, b.content)
+		if err != nil {
+			return staged, err
+		}
 		staged.URL, staged.Unpinned = objectURL(loc, b.session), loose
-		return staged, err
+		return staged, b.letClockTick(ctx, loose)
 	}
 	body, err := b.loader.Reader.Bytes(ctx, b.source, b.content)
 	if err != nil {
@@ -72,6 +77,22 @@ func (b *Bundle) inPlace(ctx context.Context, src trigger.Source, content trigge
 		err = fmt.Errorf("%s: %w", src.Location, trigger.ErrMoved)
 	}
 	return src.Location, []Unpinned{{src.Location.Bucket, src.Location.Key, now.ETag, now.Modified}}, err
+}
+
+// letClockTick makes sure that any later write shows in an object's time, which S3 keeps in whole seconds.
+func (b *Bundle) letClockTick(ctx context.Context, objects []Unpinned) error {
+	const clockSkew = time.Minute
+	if !slices.ContainsFunc(objects, func(o Unpinned) bool { return time.Since(o.Modified) < clockSkew }) {
+		return nil
+	}
+	if err := schedule.Sleep(ctx, time.Second); err != nil {
+		return err
+	}
+	written, err := b.loader.Recheck(ctx, b.session, objects)
+	if written != "" {
+		return trigger.ErrMoved
+	}
+	return err
 }
 
 // Recheck says which unpinned object was written while CloudFormation may have
