@@ -1,0 +1,179 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/config"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/trigger"
+)
+
+var _ = register(func(w *world) feature {
+	one := func() { w.start(w.anyLaunch()) }
+	crowd := func() {
+		for range 3 {
+			one()
+		}
+	}
+	return feature{moves: []move{{10, one}, {1, crowd}}}
+})
+
+// launch says how a process runs. The zero value is a bare apply that does not crash.
+type launch struct {
+	// hook makes it apply --changed for this stack's template.
+	hook *subject
+	// force lists the addresses to apply with --force.
+	force []string
+	// crashAt counts calls from 1. With after set, that call has its effect.
+	crashAt int
+	after   bool
+}
+
+func (w *world) anyLaunch() (how launch) {
+	if w.chance(3) {
+		how.hook = pick(w, w.stacks...)
+	}
+	if w.chance(2) {
+		how.crashAt, how.after = 1+w.dice.IntN(pick(w, 15, 40)), w.chance(2)
+	}
+	return how
+}
+
+// process is one run of restack. It shares only the files and AWS with others.
+type process struct {
+	launch
+	w       *world
+	name    string
+	began   time.Time
+	cancel  context.CancelFunc
+	calls   atomic.Int64
+	crashed atomic.Bool
+
+	mu      sync.Mutex
+	events  []reconcile.Event
+	results []reconcile.Result
+	err     error
+}
+
+func (w *world) start(how launch) *process {
+	w.processes++
+	ctx, cancel := context.WithTimeout(w.t.Context(), 3*time.Hour)
+	p := &process{launch: how, w: w, name: fmt.Sprint("p", w.processes), began: time.Now(), cancel: cancel}
+	opts := config.Options{Path: filepath.Join(w.dir, "restack.hcl")}
+	for name, value := range w.vars {
+		opts.Vars = append(opts.Vars, name+"="+value)
+	}
+	if how.hook != nil {
+		w.say("%s starts as a hook for %s", p.name, how.hook.name)
+	} else {
+		w.say("%s starts", p.name)
+	}
+	w.running.Go(func() {
+		defer cancel()
+		p.results, p.err = p.apply(ctx, opts)
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			w.failf("%s never ended", p.name)
+		}
+		p.end()
+	})
+	return p
+}
+
+// run starts a process, and waits for all to end.
+func (w *world) run(how launch) *process {
+	p := w.start(how)
+	w.running.Wait()
+	return p
+}
+
+// apply is wired as the command is.
+func (p *process) apply(ctx context.Context, opts config.Options) ([]reconcile.Result, error) {
+	cfg, err := config.Load(opts)
+	if err != nil {
+		return nil, err
+	}
+	base, client := p.w.aws.Config(), p.w.aws.HTTPClient()
+	client.Transport, base.HTTPClient = p, client
+	state, err := p.w.state.open(ctx, p.w, base)
+	if err != nil {
+		return nil, err
+	}
+	cache, err := state.Cache(ctx)
+	if err != nil {
+		return nil, err
+	}
+	env := config.NewEnv(awsclient.NewPool(awsclient.Options{Base: &base}), trigger.Options{Cache: cache, HTTPClient: client})
+	pass := reconcile.Pass{Nodes: cfg.Nodes(env), Kinds: env.Kinds(), OnEvent: p.event, Addresses: p.force, Force: p.force != nil}
+	if p.hook != nil {
+		pass.Wait, pass.Changed = true, func(location string) bool { return location == p.hook.location }
+	}
+	results, err := reconcile.New(state, 0).Apply(ctx, pass)
+	if ctx.Err() == nil {
+		p.w.ok(cache.Save(ctx))
+	}
+	return results, err
+}
+
+func (p *process) event(e reconcile.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.events = append(p.events, e); e.Resource == "" {
+		p.w.say("%s %s: %s %v %s", p.name, e.Address, e.Action, e.Reasons, e.Message)
+	}
+}
+
+// RoundTrip is the process's network, on which nothing passes after a crash.
+func (p *process) RoundTrip(r *http.Request) (*http.Response, error) {
+	fatal := int(p.calls.Add(1)) == p.crashAt
+	if fatal && !p.after {
+		p.crash()
+	}
+	if p.crashed.Load() {
+		return nil, context.Canceled
+	}
+	response, err := p.w.aws.RoundTrip(r)
+	if fatal {
+		p.crash()
+	}
+	if err == nil && p.crashed.Load() {
+		return nil, errors.Join(context.Canceled, response.Body.Close())
+	}
+	return response, err
+}
+
+// crash also stops writes to the state, which refuses them once the context has ended.
+func (p *process) crash() {
+	p.cancel()
+	p.crashed.Store(true)
+	p.w.say("%s crashes at call %d (after its effect: %t)", p.name, p.crashAt, p.after)
+}
+
+func (p *process) end() {
+	if p.crashed.Load() {
+		return
+	}
+	text := ""
+	for _, r := range p.results {
+		text += fmt.Sprintf(" [%s %s %s %v]", r.Address, r.Action, r.Status, r.Err)
+	}
+	p.w.say("%s ends:%s %v", p.name, text, p.err)
+	for _, f := range p.w.features {
+		if f.ended != nil {
+			f.ended(p)
+		}
+	}
+}
+
+func (p *process) converged() bool {
+	return p.err == nil && len(p.results) > 0 &&
+		!slices.ContainsFunc(p.results, func(r reconcile.Result) bool { return r.Status != reconcile.Converged })
+}

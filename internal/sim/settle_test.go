@@ -1,0 +1,85 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/restack/restack/store"
+)
+
+// rest is the longest that a failed revision waits for its next try.
+const rest = 31 * time.Minute
+
+// settle ends the trouble, and demands that all converges and then stands still.
+func (w *world) settle() {
+	w.running.Wait()
+	w.say("the trouble ends")
+	for _, f := range w.features {
+		if f.heal != nil {
+			f.heal()
+		}
+	}
+	w.aws.Wait()
+	if !w.converge() {
+		w.failf("the stacks do not converge")
+		return
+	}
+	w.checkStill()
+	for _, rec := range w.snapshot() {
+		if rec.Pending != nil {
+			w.failf("%s still has %s in its journal", rec.Address, rec.Pending.Token)
+		}
+	}
+	for _, f := range w.features {
+		if f.check != nil {
+			f.check()
+		}
+	}
+}
+
+// converge allows a second pass only if the first met a failure: one left in the journal rests from when it is recorded.
+func (w *world) converge() bool {
+	time.Sleep(rest)
+	if w.run(launch{}).converged() {
+		return true
+	}
+	var failed bool
+	var givenUp []string
+	for _, rec := range w.snapshot() {
+		if rec.Failure != nil {
+			if failed = true; rec.Failure.Count > 2 {
+				givenUp = append(givenUp, rec.Address)
+			}
+		}
+	}
+	if givenUp != nil {
+		w.run(launch{force: givenUp})
+	}
+	time.Sleep(rest)
+	return failed && w.run(launch{}).converged()
+}
+
+func (w *world) checkStill() {
+	for _, s := range w.stacks {
+		w.publish(s, s.editions.now())
+	}
+	before := len(w.aws.Calls())
+	if !w.run(launch{}).converged() {
+		w.failf("a further pass does not converge")
+	}
+	for _, call := range w.aws.Calls()[before:] {
+		if call.IsWrite() {
+			w.failf("a further pass called %s on %s%s", call.Action, call.Stack, call.Key)
+		}
+	}
+}
+
+func (w *world) snapshot() map[store.Key]*store.Record {
+	snapshot, err := w.records.Snapshot(w.t.Context())
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	for key, err := range snapshot.Damaged {
+		w.failf("%s: %v", key, err)
+	}
+	return snapshot.Records
+}
