@@ -81,9 +81,15 @@ func dispatch(ctx context.Context, cli *grammar, a *app, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := dropEmptyVariables(parser); err != nil {
+		return err
+	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		return fmt.Errorf("%w\nSee: restack --help", err)
+		return misuse(parser, args, err)
+	}
+	if err := strayPair(command); err != nil {
+		return err
 	}
 	return command.Run(a)
 }

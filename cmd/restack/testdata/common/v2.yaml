@@ -1,0 +1,12 @@
+Parameters:
+  Size: {Type: String, Default: small}
+  Fail: {Type: String, Default: ""}
+Resources:
+  Topic:
+    Type: AWS::SNS::Topic
+    Properties:
+      DisplayName: !Sub v2-${Size}
+      FakeFail: !Ref Fail
+Outputs:
+  Version: {Value: v2}
+  Size: {Value: !Ref Size}
