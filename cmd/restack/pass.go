@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 
 	"github.com/restack/restack/internal/config"
@@ -58,6 +59,9 @@ func (a *app) configSession(ctx context.Context, mode access) (*session, error) 
 func (s *session) apply(ctx context.Context, concurrency int) ([]reconcile.Result, error) {
 	results, err := reconcile.New(s.state, concurrency).Apply(ctx, s.pass)
 	s.progress.Close()
+	if ctx.Err() != nil && report.IsTerminal(os.Stderr) {
+		s.errs.Line() // to end the line on which the terminal echoed ^C
+	}
 	// The cache only saves time, so losing it must not fail a pass that has deployed.
 	if err := s.cache.Save(ctx); err != nil && ctx.Err() == nil {
 		s.errs.Error("warning", err)

@@ -154,7 +154,7 @@ func (c *Config) Specs() []stack.Spec {
 	var specs []stack.Spec
 	for _, in := range c.instances {
 		if in.block.kind.name == stack.KindName {
-			specs = append(specs, decodeStack(in.decoder(nil, true)))
+			specs = append(specs, decodeStack(in.decoder(nil)))
 		}
 	}
 	return specs

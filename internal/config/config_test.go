@@ -17,7 +17,7 @@ func TestProblems(t *testing.T) {
 		bomb += fmt.Sprintf("l%d = [local.l%d, local.l%[2]d]\n", i+1, i)
 	}
 	for name, tc := range map[string]struct{ source, want string }{
-		"argument":        {a(`paramters = {}`), "restack.hcl:3: stack has no argument \"paramters\"\n  3 | paramters = {}\nDid you mean \"parameters\"?"},
+		"argument":        {a(`paramters = {}`), "restack.hcl:3: stack has no argument \"paramters\"\n  3 | paramters = {}\nDid you mean \"parameters\"?"}, //nolint:misspell // the typo is the input
 		"block":           {`stak "a" {}`, `Did you mean "stack"?`},
 		"nested block":    {a("timeouts {\n}"), "timeouts = { ... }"},
 		"syntax":          {a(`name = "x`), "restack.hcl:3"},

@@ -51,8 +51,8 @@ type decoder struct {
 	partial bool
 }
 
-func (in *instance) decoder(up reconcile.Upstream, readFiles bool) *decoder {
-	return &decoder{instance: in, evaluator: in.module.evaluator(up), readFiles: readFiles}
+func (in *instance) decoder(up reconcile.Upstream) *decoder {
+	return &decoder{instance: in, evaluator: in.module.evaluator(up), readFiles: true}
 }
 
 func (d *decoder) refuse(v value, what, hint string) {

@@ -55,7 +55,7 @@ func stackBlock(label string, lines ...string) string {
 func last(c *Config) *instance { return c.instances[len(c.instances)-1] }
 
 func resolve(in *instance, up reconcile.Upstream) (stack.Spec, error) {
-	d := in.decoder(up, true)
+	d := in.decoder(up)
 	spec := decodeStack(d)
 	return spec, d.err()
 }

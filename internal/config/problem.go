@@ -92,6 +92,9 @@ func choices(name string, known []string) string {
 	}
 	// Comparing with thousands of names, for each of thousands of instances, would take minutes.
 	if best := text.Suggest(name, known[:min(200, len(known))]); best != "" {
+		if len(known) > shown { // a cut list would only bury the suggestion
+			return fmt.Sprintf("Did you mean %q?", best)
+		}
 		return fmt.Sprintf("Did you mean %q? %s.", best, list)
 	}
 	return list + "."

@@ -74,7 +74,7 @@ func TestErrorsKeepSecrets(t *testing.T) {
 	} {
 		sources = append(sources, secretVariable+stackBlock("a", line))
 	}
-	for _, rest := range []string{`default = C`, `default = "C`, `default = "C" x`, "type = number\ndefault = \"C\"", `defualt = "C"`} {
+	for _, rest := range []string{`default = C`, `default = "C`, `default = "C" x`, "type = number\ndefault = \"C\"", `defualt = "C"`} { //nolint:misspell // the typo is the input
 		sources = append(sources, fmt.Sprintf("variable \"s\" {\n%s\nsensitive = true\n}", strings.ReplaceAll(rest, "C", canary)))
 	}
 	sources = append(sources, secretVariable+`source "s" { url = "https://h.example/${upper(var.s)}" }`, `s = "`+canary+`"`)

@@ -37,7 +37,7 @@ func sourceKind() *kind {
 		check:     func(d *decoder) { decodeSourceSpec(d) },
 		bind: func(in *instance, env Env, n *reconcile.Node) {
 			n.Read = func(ctx context.Context, up reconcile.Upstream, fresh bool) (reconcile.Reading, error) {
-				return readSource(ctx, env, in.decoder(up, true), fresh)
+				return readSource(ctx, env, in.decoder(up), fresh)
 			}
 		},
 	}

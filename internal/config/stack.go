@@ -42,7 +42,7 @@ func stackKind() *kind {
 		check: func(d *decoder) { decodeStack(d) },
 		bind: func(in *instance, env Env, n *reconcile.Node) {
 			n.Resolve = func(ctx context.Context, up reconcile.Upstream) (reconcile.Spec, error) {
-				d := in.decoder(up, true)
+				d := in.decoder(up)
 				spec := decodeStack(d)
 				err := d.err()
 				if err == nil {
