@@ -47,7 +47,11 @@ func needed(rec *store.Record, obs *Observation, force bool) decision {
 		reasons = append(reasons, store.Reason{Input: rec.Doubt})
 	}
 	reasons = append(reasons, obs.Outside...)
-	if force && len(reasons) == 0 && obs.Exists {
+	if len(reasons) == 0 && !obs.Exists {
+		// The inputs are those last applied, as after a failed attempt to bring it back.
+		reasons = []store.Reason{{Input: "it has to be created again"}}
+	}
+	if force && len(reasons) == 0 {
 		reasons = []store.Reason{{Input: "--force"}}
 	}
 	adjustOnly := action == store.Update && len(reasons) == 0

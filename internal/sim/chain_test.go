@@ -6,6 +6,7 @@ var _ = register(func(w *world) feature {
 		return feature{}
 	}
 	from, to := w.stacks[0], w.stacks[1]
+	to.feeders = append(to.feeders, from)
 	to.parameters = append(to.parameters, "Upstream = "+from.address()+".outputs.Name")
 	return feature{check: func() {
 		above, _ := w.aws.Stack(from.name)

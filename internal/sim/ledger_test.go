@@ -82,6 +82,11 @@ func (l *ledger) checkOperations(s *subject) {
 				last = op
 			}
 		}
+		if op.Outcome == "DELETE_COMPLETE" && !byRestack(op) {
+			// A token lives as long as its stack, so a create that is still in the journal is sent again.
+			clear(used)
+			last = awsfake.Operation{}
+		}
 		before = op
 	}
 }
@@ -121,7 +126,7 @@ func (l *ledger) checkCauses(s *subject) {
 		case meddled || overwritten:
 		case succeeded(ops[at]):
 			l.w.failf("%s repeats %s on %s, although nothing changed", again.Token, first.Token, s.name)
-		case again.Started.Sub(ops[at].Ended) < 5*time.Minute:
+		case again.Started.Sub(ops[at].Ended) < 5*time.Minute && !l.w.changed(s, first.Started, again.Started):
 			l.w.failf("%s repeats the failed %s on %s without a rest", again.Token, first.Token, s.name)
 		}
 	}

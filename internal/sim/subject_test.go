@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -27,6 +28,8 @@ type subject struct {
 	// editions names the template's contents, and values holds each parameter that the run sets.
 	editions timeline
 	values   map[string]*timeline
+	// feeders are the stacks whose outputs it uses.
+	feeders []*subject
 }
 
 func newSubject(name string) *subject { return &subject{name: name, values: map[string]*timeline{}} }
@@ -39,6 +42,14 @@ func (s *subject) key() store.Key {
 
 func (s *subject) block() string {
 	return fmt.Sprintf("stack %q {\n  %s\n  parameters = { %s }\n}\n", s.name, strings.Join(s.arguments, "\n  "), strings.Join(s.parameters, ", "))
+}
+
+// changed reports whether an input of s may have moved between two times.
+func (w *world) changed(s *subject, from, to time.Time) bool {
+	moved := func(l *timeline) bool { return len(slices.Compact(l.between(from, to))) > 1 }
+	ended := func(op awsfake.Operation) bool { return op.Ended.After(from) && !op.Ended.After(to) }
+	operated := func(feeder *subject) bool { return slices.ContainsFunc(w.aws.Operations(feeder.name), ended) }
+	return moved(&s.editions) || slices.ContainsFunc(slices.Collect(maps.Values(s.values)), moved) || slices.ContainsFunc(s.feeders, operated)
 }
 
 // timeline is each value that an input has had.
