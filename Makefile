@@ -1,0 +1,27 @@
+GO    ?= go
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/restack
+
+.PHONY: build install test lint demo e2e
+
+build:
+	$(GO) build -o bin/restack ./cmd/restack
+
+# Into GOBIN, which is ~/go/bin unless set.
+install:
+	$(GO) install ./cmd/restack
+
+# RACE=1 adds the race detector, which needs a C compiler.
+test:
+	$(GO) test $(if $(filter-out 0,$(RACE)),-race -timeout 30m) $(TESTFLAGS) ./...
+
+lint:
+	.ci/install-lint "$(CACHE)/bin"
+	"$(CACHE)/bin/golangci-lint" run --allow-parallel-runners ./...
+
+demo: build
+	@$(GO) run ./internal/demo bin/restack
+
+# The test cache cannot see the binary's sources, hence -count=1.
+e2e:
+	.ci/install-moto "$(CACHE)/moto"
+	MOTO_SERVER="$(CACHE)/moto/bin/moto_server" $(GO) test -tags e2e -count=1 $(TESTFLAGS) ./internal/e2e
