@@ -36,7 +36,7 @@ type move struct {
 // arrangers run in the order of their files' names.
 var arrangers []func(*world) feature
 
-func register(arrange func(*world) feature) bool {
+func register(arrange func(*world) feature) bool { //nolint:unparam // a result lets a declaration call it
 	arrangers = append(arrangers, arrange)
 	return true
 }
