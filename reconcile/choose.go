@@ -41,12 +41,11 @@ func (p *pass) choose(ctx context.Context) error {
 
 func always(int) bool { return true }
 
-// mark pulls in the dependencies that have no values to offer yet.
+// mark pulls in the dependencies whose records cannot answer for them.
 func (p *pass) mark(asked, selected []bool) {
 	selected = slices.Clone(selected)
 	p.graph.Spread(selected, func(i int) bool {
-		t := p.tasks[i]
-		return t.isSource() || t.record.Applied == nil || t.record.Pending != nil || t.record.Error != ""
+		return p.tasks[i].isSource() || Recorded(p.tasks[i].record).Status != Converged
 	})
 	needed := slices.Clone(selected)
 	p.graph.Spread(needed, always)

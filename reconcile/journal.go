@@ -64,6 +64,7 @@ func (p *pass) finish(ctx context.Context, t *task, lock *store.Lock) error {
 	if t.record.Pending == nil {
 		return nil
 	}
+	t.result.Notes = nil
 	err := p.run(ctx, t, lock, true)
 	if _, refused := errors.AsType[refusal](err); refused {
 		return nil // the request was an earlier pass's, and today's may fare better

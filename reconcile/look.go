@@ -102,6 +102,13 @@ type look struct {
 
 func (l look) busy() bool { return l.obs != nil && l.obs.Wait != nil }
 
+func (l look) notes() []string {
+	if l.obs == nil {
+		return nil
+	}
+	return l.obs.Notes
+}
+
 func failedLook(err error) look {
 	return look{decision: decision{Change: Change{Action: store.None}, err: err}}
 }
@@ -151,12 +158,12 @@ func (l *look) mask() {
 // show sets the result and the offer from a look. What the pass has already done stays in the result.
 func (t *task) show(rec *store.Record, l look) {
 	r := &t.result
-	r.Status, r.Err, r.Values, r.Notes = Converged, l.err, rec.Values, nil
+	r.Status, r.Err, r.Values = Converged, l.err, rec.Values
 	if !hasOperation(r.History) {
-		r.Action, r.Reasons = l.Action, l.reasons
+		r.Action, r.Reasons, r.Notes = l.Action, l.reasons, l.notes()
 	}
 	if l.obs != nil {
-		r.Digest, r.Contents, r.Notes, r.Values = l.obs.Revision.Digest, l.obs.Revision.Contents, l.obs.Notes, l.obs.Live.Values
+		r.Digest, r.Contents, r.Values = l.obs.Revision.Digest, l.obs.Revision.Contents, l.obs.Live.Values
 		if l.obs.Partial {
 			r.Digest = ""
 		}

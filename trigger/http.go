@@ -60,7 +60,7 @@ func (r *Reader) openHTTP(ctx context.Context, req request, known hint) (respons
 		if req.conditional && known.holdsFor(target) {
 			etag = known.Content.ETag
 		}
-		resp, err := r.get(ctx, u, headers, etag)
+		resp, err := r.get(ctx, u, headers, etag) //nolint:bodyclose // decode hands it on, or discard closes it
 		if err != nil {
 			return response{}, err
 		}

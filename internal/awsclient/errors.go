@@ -113,13 +113,13 @@ func Explain(err error) error {
 
 // summary describes an operation's or a provider's failure in one line.
 func summary(err error) string {
-	if op, ok := err.(*smithy.OperationError); ok {
+	if op, ok := err.(*smithy.OperationError); ok { //nolint:errorlint // only the outermost error counts
 		if creds, ok := errors.AsType[*credentialsError](op.Err); ok {
 			return op.OperationName + ": " + summary(creds)
 		}
 		return op.OperationName + ": " + reason(op.Err)
 	}
-	if creds, ok := err.(*credentialsError); ok {
+	if creds, ok := err.(*credentialsError); ok { //nolint:errorlint // as above
 		if op := outermost(creds.cause); op != nil {
 			return summary(op)
 		}

@@ -106,7 +106,7 @@ func (st *stack) later(d time.Duration, do func()) {
 }
 
 // begin records an operation, and closes one that it interrupts.
-func (st *stack) begin(kind, token string) *Operation {
+func (st *stack) begin(kind, token string) {
 	st.finish()
 	s := st.region.server
 	op := &Operation{
@@ -114,7 +114,6 @@ func (st *stack) begin(kind, token string) *Operation {
 		Template: st.spec.body(), Parameters: st.spec.values(), Tags: maps.Clone(st.spec.tags),
 	}
 	st.operations = append(st.operations, op)
-	return op
 }
 
 // current returns the operation under way, or nil.

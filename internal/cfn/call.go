@@ -27,6 +27,9 @@ type Call struct {
 	Verb Verb `json:"verb"`
 	// Stack is a name for Create, and otherwise an id.
 	Stack string `json:"stack"`
+	// Created is the id that Create has returned, once it is known. By name, a
+	// stack that was deleted since would look as if it had never been made.
+	Created string `json:"created,omitempty"`
 	// After is the newest event from before the call.
 	After Cursor `json:"after,omitzero"`
 	// Updated is the stack's LastUpdatedTime from before the call.

@@ -52,6 +52,8 @@ type Attempt struct {
 	// Check is called before each send.
 	Check   func(context.Context) error
 	OnEvent func(Event)
+	// OnCreated is given the value for Call.Created, to store.
+	OnCreated func(ctx context.Context, id string) error
 }
 
 // operation follows one call through a stack's events.
@@ -71,7 +73,7 @@ type operation struct {
 // Do sends the call unless its events show that it was sent, and waits for its
 // end. After an error the operation may be running: call Do again, as resumed.
 func (c Client) Do(ctx context.Context, call Call, a Attempt) (Result, error) {
-	o := &operation{Client: c, Attempt: a, call: call, seen: map[string]bool{call.After.ID: true}}
+	o := &operation{Client: c, Attempt: a, call: call, id: call.Created, seen: map[string]bool{call.After.ID: true}}
 	if call.Verb != Create {
 		o.id = call.Stack
 	}
@@ -100,10 +102,11 @@ func (o *operation) submit(ctx context.Context) (refusal, err error) {
 		id, err := o.send(ctx, o.call, o.Token)
 		switch {
 		case err == nil || isTokenUsed(err):
-			if id != "" {
-				o.id = id
+			if o.call.Verb != Create || id == "" {
+				return nil, nil
 			}
-			return nil, nil
+			o.id = id
+			return nil, o.OnCreated(ctx, id)
 		case !IsRefusal(err):
 			return nil, fmt.Errorf("%w\nThe request is stored: the next run resends it unchanged", awsclient.Explain(err))
 		case isNewRole(err) && time.Now().Before(deadline):

@@ -103,7 +103,8 @@ func (s *Stream) details(r reconcile.Result, style Style) {
 		s.Line(" ", Reason(reason))
 	}
 	for _, e := range r.History {
-		if e.Message != "" && (e.Result != store.Failed || r.Err == nil) {
+		// The error, or the reasons, may have said it already.
+		if e.Message != "" && (e.Result != store.Failed || r.Err == nil) && (e.Result != store.Noted || len(e.Reasons) == 0) {
 			s.Line("  note:", indent(e.Message, "    "))
 		}
 	}

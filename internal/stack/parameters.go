@@ -26,7 +26,7 @@ func kept(spec *Spec, t template.Summary, stack *cfn.Stack, st state) []string {
 			continue
 		}
 		oldDefault, hadDefault := st.Deployed.Defaults[p.Name]
-		chosen := !hadDefault || value != oldDefault || value == cfn.NoEchoValue || p.Default == nil
+		chosen := !hadDefault || !sameValue(value, oldDefault) || value == cfn.NoEchoValue || p.Default == nil
 		if slices.Contains(spec.Keep, p.Name) || chosen && !slices.Contains(st.Managed.Parameters, p.Name) {
 			keep = append(keep, p.Name)
 		}
@@ -62,9 +62,12 @@ func checkParameters(given map[string]reconcile.Text, t template.Summary, keep [
 // allowed leaves the last word to CloudFormation where YAML may have read a listed value as another type.
 func allowed(p template.Parameter, value string) bool {
 	return slices.ContainsFunc(p.AllowedValues, func(v string) bool {
-		return strings.EqualFold(v, value) && (v == value || isBoolean(v)) || isBoolean(v) && isBoolean(value)
+		return v == value || isBoolean(v) && isBoolean(value)
 	})
 }
+
+// sameValue allows for a YAML default of True reading back as true.
+func sameValue(a, b string) bool { return a == b || isBoolean(a) && strings.EqualFold(a, b) }
 
 func isBoolean(s string) bool {
 	return slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(s))

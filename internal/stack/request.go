@@ -17,7 +17,7 @@ import (
 	"github.com/restack/restack/trigger"
 )
 
-// request is all that Run needs. Each step can be repeated, so it needs no checkpoints.
+// request is all that Run needs. Each step can be repeated.
 type request struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// StackID is the stack that Unprotect, First, Protect and Policy concern.

@@ -80,6 +80,11 @@ func (r *runner) run(ctx context.Context) (reconcile.Outcome, error) {
 func (r *runner) do(ctx context.Context, call cfn.Call, step string) (cfn.Result, error) {
 	return r.client.Do(ctx, call, cfn.Attempt{
 		Token: r.job.Token + step, Resumed: r.job.Resumed, Check: r.job.Check,
+		OnCreated: func(ctx context.Context, id string) error {
+			r.Call.Created = id
+			request, _ := json.Marshal(r.request) // it was decoded from JSON
+			return r.job.Checkpoint(ctx, request)
+		},
 		OnEvent: func(e cfn.Event) {
 			r.job.Report(reconcile.Event{Resource: e.LogicalID, Status: e.Status, Message: e.Reason})
 		},
