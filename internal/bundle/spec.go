@@ -12,4 +12,11 @@ type Spec struct {
 	Headers map[string]string
 	// ArtifactBucket may be empty. It may hold {account} and {region}.
 	ArtifactBucket string
+	// Follow lists the kinds of reference to follow. Nil means the default, and empty none.
+	Follow []string
+	// Ignore lists globs of locations to leave alone.
+	Ignore []string
+	// Exclude and IgnoreFrom say what zips leave out, as in [trigger.Source].
+	Exclude    []string
+	IgnoreFrom string
 }
