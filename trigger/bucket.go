@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -34,10 +33,14 @@ type operation func(route func(*s3.Options)) error
 type unsignedError struct{ error }
 
 func (r *Reader) bucket(ctx context.Context, src Source, known hint) (*bucket, error) {
-	loc := src.Location
-	if loc.Key == "" || strings.HasSuffix(loc.Key, "/") {
+	if src.Location.isPrefix() {
 		return nil, errors.New("it is a bucket or a prefix, not an object\nName one object in it")
 	}
+	return r.connect(ctx, src, known)
+}
+
+func (r *Reader) connect(ctx context.Context, src Source, known hint) (*bucket, error) {
+	loc := src.Location
 	cfg, err := r.awsConfig(ctx, src)
 	if err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ var (
 func readError(loc Location, err error) error { return fmt.Errorf("read %s: %w", loc, err) }
 
 func tooLarge(limit int64) error {
-	return fmt.Errorf("%w: more than %d bytes\nCheck that this is the right location; CloudFormation takes no template over 1 MB", ErrTooLarge, limit)
+	return fmt.Errorf("%w: more than %d bytes\nCheck that this is the right location", ErrTooLarge, limit)
 }
 
 func checkSize(src Source, size int64) error {

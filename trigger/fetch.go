@@ -86,11 +86,13 @@ func (r *Reader) fetchOnce(ctx context.Context, req request) (fetched, error) {
 func (r *Reader) open(ctx context.Context, req request, known hint) (response, error) {
 	switch req.Location.Scheme {
 	case File:
-		return openFile(req.Location.Path)
+		return openLocal(ctx, req.Source)
 	case HTTP:
 		return r.openHTTP(ctx, req, known)
 	case S3:
 		return r.openS3(ctx, req, known)
+	case SSM, SecretsManager:
+		return response{}, errIsValue
 	}
 	return response{}, fmt.Errorf("unknown scheme %q\nMake locations with Parse", req.Location.Scheme)
 }
@@ -164,6 +166,12 @@ func (r *Reader) deliver(req request, got *fetched, chunk []byte, total int64) e
 }
 
 func interrupted(req request, done int64, cause error) error {
+	if failed, ok := errors.AsType[zipError](cause); ok {
+		if errors.Is(failed.error, ErrMoved) && req.stream == nil {
+			return transientError{error: failed.error}
+		}
+		return failed.error
+	}
 	err := fmt.Errorf("broke off after %d bytes: %w\nTry again, and check the source if it goes on", done, cause)
 	if req.stream != nil && done > 0 { // what was written cannot be taken back
 		return err

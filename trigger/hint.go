@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -32,7 +33,17 @@ func (h hint) usable() bool {
 func (s Source) key() string {
 	loc := s.Location
 	switch loc.Scheme {
+	case File:
+		if s.Archive {
+			return "archive:" + fingerprint(append([]string{loc.Path, strconv.FormatBool(s.Zip), s.IgnoreFrom}, s.Exclude...)...)
+		}
+		return "file:" + fingerprint(loc.Path, strconv.FormatBool(s.Zip))
+	case SSM, SecretsManager:
+		return string(loc.Scheme) + ":" + fingerprint(loc.Key, loc.Region, s.Identity)
 	case S3:
+		if s.Archive && loc.isPrefix() {
+			return "prefix:" + fingerprint(loc.Bucket, loc.Key)
+		}
 		return "s3:" + fingerprint(loc.Bucket, loc.Key, loc.Version)
 	case HTTP:
 		fields := []string{loc.URL}

@@ -15,6 +15,10 @@ const (
 	File Scheme = "file"
 	HTTP Scheme = "http" // HTTPS too
 	S3   Scheme = "s3"
+
+	// These hold a Value, not Content.
+	SSM            Scheme = "ssm"
+	SecretsManager Scheme = "secretsmanager"
 )
 
 // Location is an address whose content may change.
@@ -25,6 +29,7 @@ type Location struct {
 	// URL is an HTTP location's whole URL. It may hold secrets: print String instead.
 	URL string
 	// These name an S3 object. Region is set only if the spelling had one.
+	// Key is also the name or ARN of a parameter or a secret.
 	Bucket, Key, Version, Region string
 }
 
@@ -37,6 +42,8 @@ func (l Location) String() string {
 			return "s3://" + l.Bucket + "/" + l.Key + versionMark + l.Version
 		}
 		return "s3://" + l.Bucket + "/" + l.Key
+	case SSM, SecretsManager:
+		return string(l.Scheme) + "://" + l.Key
 	case HTTP:
 		u, err := url.Parse(l.URL)
 		if err != nil {
@@ -63,10 +70,16 @@ func (l Location) Covers(other Location) bool {
 	case File:
 		const separator = string(filepath.Separator)
 		return holds(l.Path, other.Path, separator) || holds(realPath(l.Path), realPath(other.Path), separator)
-	case HTTP, S3:
+	case HTTP, S3, SSM, SecretsManager:
 		return holds(l.String(), other.String(), "/")
 	}
 	return false
+}
+
+func (l Location) isValue() bool { return l.Scheme == SSM || l.Scheme == SecretsManager }
+
+func (l Location) isPrefix() bool {
+	return l.Scheme == S3 && (l.Key == "" || strings.HasSuffix(l.Key, "/"))
 }
 
 // object drops the version, and sees the S3 object behind a presigned or website URL.

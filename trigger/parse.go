@@ -12,8 +12,8 @@ import (
 
 var schemePrefix = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*)://`)
 
-// Parse reads a path, or a file://, https:// or s3:// URL. A relative path
-// starts at dir.
+// Parse reads a path, or a file://, https://, s3://, ssm:// or
+// secretsmanager:// URL. A relative path starts at dir.
 //
 // Every spelling of an S3 URL gives an S3 location, but a presigned URL or a
 // website endpoint is HTTP. The key in s3:// is literal, as in the AWS CLI; in
@@ -31,6 +31,8 @@ func Parse(raw, dir string) (Location, error) {
 	switch scheme := strings.ToLower(match[1]); scheme {
 	case "s3":
 		return parseS3(trimmed[len(match[0]):])
+	case "ssm", "secretsmanager":
+		return parseName(Scheme(scheme), trimmed[len(match[0]):])
 	case "file":
 		return parseFileURL(trimmed[len(match[0]):], dir)
 	case "http", "https":

@@ -17,7 +17,7 @@ type Source struct {
 	Location Location
 	// Headers are sent to an HTTP location's own host, and to no other.
 	Headers map[string]string
-	// AWS is called only for S3. If nil, the SDK's usual chain is used.
+	// AWS is called only for S3, SSM and Secrets Manager. If nil, the SDK's usual chain is used.
 	AWS func(context.Context) (aws.Config, error)
 	// Identity tells the credentials that AWS returns from those of other sources.
 	Identity string
@@ -27,6 +27,21 @@ type Source struct {
 	Keep bool
 	// Fresh makes Read ask again, whatever the Reader has seen.
 	Fresh bool
+
+	// Archive allows a directory, which reads as a zip whose bytes depend only on
+	// the names, content and owner's execute bit of its files. The zip lacks .git,
+	// .restack, and each .restackignore with what it names.
+	//
+	// It also allows an S3 prefix, which ends in "/". That has a hash and a size,
+	// but no bytes to copy.
+	Archive bool
+	// Zip wraps a local file in a zip, unless it is a zip or a jar.
+	Zip bool
+	// Exclude lists absolute paths to leave out of a directory, however they are reached.
+	Exclude []string
+	// IgnoreFrom is a directory whose .restackignore, and those on the way down,
+	// also apply to a directory below it.
+	IgnoreFrom string
 }
 
 // Content describes the bytes at a location.
@@ -91,6 +106,7 @@ func (s Source) asker() asker { return asker{s.Identity, s.MaxSize} }
 type outcome struct {
 	began   uint64
 	content Content
+	value   Value
 	err     error
 }
 
@@ -115,6 +131,9 @@ func NewReader(opts Options) *Reader {
 // failure only within one. With Fresh, the answer comes from a probe that began
 // after the call, and replaces what the Reader remembers.
 func (r *Reader) Read(ctx context.Context, src Source) (Content, error) {
+	if src.Location.isValue() {
+		return Content{}, readError(src.Location, errIsValue)
+	}
 	got := r.await(ctx, src)
 	if got.err == nil {
 		got.err = checkSize(src, got.content.Size)
@@ -184,10 +203,23 @@ func (r *Reader) probe(ctx context.Context, s *sighting, src Source) {
 		s.probing = nil
 	}()
 	began := r.tick()
-	got, err := r.fetch(ctx, request{Source: src, conditional: true, buffer: src.Keep})
-	if err == nil || ctx.Err() == nil {
-		r.record(s, src.asker(), outcome{began, got.content, err})
+	got := r.ask(ctx, src)
+	if got.began = began; got.err == nil || ctx.Err() == nil {
+		r.record(s, src.asker(), got)
 	}
+}
+
+func (r *Reader) ask(ctx context.Context, src Source) outcome {
+	switch {
+	case src.Location.isValue():
+		value, err := r.fetchValue(ctx, src)
+		return outcome{value: value, err: err}
+	case src.Archive && src.Location.isPrefix():
+		content, err := r.hashPrefix(ctx, src)
+		return outcome{content: content, err: err}
+	}
+	got, err := r.fetch(ctx, request{Source: src, conditional: true, buffer: src.Keep})
+	return outcome{content: got.content, err: err}
 }
 
 func (r *Reader) tick() uint64 {
