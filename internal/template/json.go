@@ -73,6 +73,7 @@ func (r *jsonReader) value(depth int) (*Node, error) {
 	if n.Kind == List {
 		n.Items = children
 	} else {
+		n.written = children
 		n.setFields(pairUp(children))
 	}
 	return n, nil

@@ -42,6 +42,9 @@ type Node struct {
 	Anchor   string  // set where aliases may refer to this node
 	Line     int
 	Span     Span
+
+	written []*Node // a Map's keys and values in turn, as in the body
+	target  *Node   // what an Alias refers to
 }
 
 // Field is one entry of a map.

@@ -103,7 +103,7 @@ func (r *yamlReader) alias(y *yaml.Node, depth int) (*Node, error) {
 		return nil, errorAt(y.Line, "a YAML alias refers to a value that contains it", "Remove the cycle")
 	}
 	n, start := *target.node, r.src.offset(y.Line, y.Column)
-	n.Style, n.Anchor, n.Line = Alias, "", y.Line
+	n.Style, n.Anchor, n.Line, n.target = Alias, "", y.Line, target.node
 	n.Span = Span{start, min(start+len("*")+len(y.Value), len(r.src.body))}
 	return &n, r.charge(y.Line, target.size, depth+target.height)
 }
@@ -145,7 +145,7 @@ func (r *yamlReader) fill(n *Node, y *yaml.Node, depth int) error {
 		n.Kind, n.Items = List, children
 		return nil
 	}
-	n.Kind = Map
+	n.Kind, n.written = Map, children
 	return fillMap(n, y, children)
 }
 
