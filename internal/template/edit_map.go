@@ -156,13 +156,14 @@ func (w *rewriter) addFlow(last mapEntry, added []Field) {
 func (w *rewriter) addBlock(last mapEntry, added []Field) {
 	for _, f := range added {
 		entry := blockKey(f.Key) + ": " + w.flow(f.Value, false)
-		separator := w.newline(last.Start) + strings.Repeat(" ", w.column(last.Start))
-		// The white space after a block scalar can be part of its value.
-		if w.lastHeader(last.value) != "" {
-			w.put(last.Start, last.Start, entry+separator)
-		} else {
-			end := w.until(last.End, isBreak)
-			w.put(end, end, separator+entry)
+		newline, indent := w.newline(last.Start), strings.Repeat(" ", w.column(last.Start))
+		switch next := w.nextLine(last.End); {
+		case w.lastHeader(last.value) != "": // the white space after it can be part of its value
+			w.put(last.Start, last.Start, entry+newline+indent)
+		case next == w.until(last.End, isBreak):
+			w.put(next, next, newline+indent+entry)
+		default:
+			w.put(next, next, indent+entry+newline)
 		}
 	}
 }
@@ -176,7 +177,7 @@ func (w *rewriter) deleteFlow(entries []mapEntry, last int) {
 		case w.at(comma) != ',':
 			w.deleteComma(w.nextToken(entries[last].End))
 		case comma == w.skipSpaces(e.End):
-			e.End = w.skipSpaces(comma + 1)
+			e.End = w.pastComma(comma)
 		default:
 			w.deleteComma(comma)
 		}
@@ -187,12 +188,14 @@ func (w *rewriter) deleteFlow(entries []mapEntry, last int) {
 	}
 }
 
-func (w *rewriter) deleteComma(pos int) {
-	end := w.skipSpaces(pos + 1)
-	if w.at(end) == '#' {
-		end = pos + 1
+func (w *rewriter) deleteComma(pos int) { w.put(pos, w.pastComma(pos), "") }
+
+// pastComma skips the spaces after a comma too, unless a comment needs them.
+func (w *rewriter) pastComma(pos int) int {
+	if end := w.skipSpaces(pos + 1); w.at(end) != '#' {
+		return end
 	}
-	w.put(pos, end, "")
+	return pos + 1
 }
 
 func (w *rewriter) deleteBlock(entries []mapEntry) {

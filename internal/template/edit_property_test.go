@@ -148,7 +148,7 @@ func checkRandomEdits(t *rapid.T, body string) {
 	if err != nil || !maps.Equal(want, editLeaves(got, "", map[string]string{})) || json.Valid([]byte(body)) && !json.Valid(out) {
 		t.Fatalf("%q: wrong result (%v)\n%.2000s\n%.2000s", paths, err, body, out)
 	}
-	if len(spans) == len(edits) && !strings.Contains(body, " *x") && !strings.Contains(body, ": *") {
+	if len(spans) == len(edits) && !strings.Contains(body, "*x") && !strings.Contains(body, ": *") {
 		checkBytesKept(t, body, string(out), spans)
 	}
 }

@@ -28,6 +28,9 @@ func rewrite(body []byte, root, want *Node) ([]byte, bool) {
 	slices.SortStableFunc(w.splices, func(a, b splice) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
 	out, pos := make([]byte, 0, len(body)), 0
 	for _, s := range w.splices {
+		if s.Start == s.End && s.Start < pos { // a new line among deleted ones
+			s.Span = Span{pos, pos}
+		}
 		if s.Start < pos || s.End < s.Start {
 			return nil, false
 		}

@@ -42,6 +42,8 @@ var editCases = []struct{ body, edits, want string }{
 	{"a: !If [C, !Sub b, {c: d}]", "a.Fn::If.1={ a.Fn::If.2.e=x", `a: !If [C, {"K": "v"}, {c: d, "e": "x"}]`},
 	{"a:\n  b: c\nd:\ne: !GetAZs\n", "a=x d={ e.Fn::GetAZs=y", "a:\n  \"x\"\nd: {\"K\": \"v\"}\ne: !GetAZs \"y\"\n"},
 	{"a: {b, c: , d: [e: f]}", "a.b=x a.c=y a.d.0.g=z", `a: {b: "x", c: "y" , d: [{"e": "f", "g": "z"}]}`},
+	{"{a: 1, # c\n b: 2}", "a", "{ # c\n b: 2}"},
+	{"a:\n  b: 1\n  c: 2\n", "a.c d=x", "a:\n  b: 1\nd: \"x\"\n"},
 	{"- a: 1\n  b: 2\n- c: 3\n", "0.a 1.c", "- \n  b: 2\n- {}\n"},
 	{"a: |+\n  x\n\nb: 1\n\n  # c\n", "b no=x", "\"no\": \"x\"\na: |+\n  x\n\n"},
 	{"{\n\t\"a\": 1,\n\t\"b\": 2,\n\t\"c\": 3\n}", "a c d=x", "{\n\t\"b\": 2,\n\t\"d\": \"x\"\n}"},
