@@ -108,7 +108,7 @@ func (w *walker) excludes(file string) bool {
 		slices.ContainsFunc(w.exclude, func(excluded string) bool { return within(excluded, file) })
 }
 
-func within(dir, file string) bool { return holds(dir, file, string(filepath.Separator)) }
+func within(dir, file string) bool { return holds(filepath.ToSlash(dir), filepath.ToSlash(file)) }
 
 func unzippable(name, why string) error {
 	return fmt.Errorf("%s %s\nRemove it, or name it in %s", name, why, ignoreFile)

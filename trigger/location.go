@@ -68,10 +68,9 @@ func (l Location) Covers(other Location) bool {
 	}
 	switch l.Scheme {
 	case File:
-		const separator = string(filepath.Separator)
-		return holds(l.Path, other.Path, separator) || holds(realPath(l.Path), realPath(other.Path), separator)
+		return within(l.Path, other.Path) || within(realPath(l.Path), realPath(other.Path))
 	case HTTP, S3, SSM, SecretsManager:
-		return holds(l.String(), other.String(), "/")
+		return holds(l.String(), other.String())
 	}
 	return false
 }
@@ -95,8 +94,8 @@ func (l Location) object() Location {
 	return l
 }
 
-func holds(parent, child, separator string) bool {
-	return parent == child || strings.HasPrefix(child, strings.TrimSuffix(parent, separator)+separator)
+func holds(parent, child string) bool {
+	return parent == child || strings.HasPrefix(child, strings.TrimSuffix(parent, "/")+"/")
 }
 
 func realPath(path string) string {
