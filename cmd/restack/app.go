@@ -20,7 +20,7 @@ type app struct {
 }
 
 func (a *app) configOptions() config.Options {
-	return config.Options{Path: a.Config, Vars: a.Var, VarFiles: a.VarFile, Environ: os.Environ()}
+	return config.Options{Path: a.Config, Vars: a.Var, VarFiles: a.VarFile, Environ: os.Environ(), State: a.State}
 }
 
 func (a *app) aws() *awsclient.Pool {
@@ -32,9 +32,6 @@ func (a *app) aws() *awsclient.Pool {
 
 // statePath works without a config, and with one that is broken elsewhere.
 func (a *app) statePath() (string, error) {
-	if a.State != "" {
-		return a.State, nil
-	}
 	path, err := config.StatePath(a.configOptions())
 	if errors.Is(err, config.ErrNotFound) && a.Config == "" {
 		return filepath.Join(".restack", "state.db"), nil

@@ -32,7 +32,11 @@ func (c *deployCommand) Run(ctx context.Context, a *app) error {
 	if _, err := deploy.Node(config.Env{}); err != nil {
 		return err
 	}
-	state, err := a.findState(ctx, readWrite)
+	var err error
+	if deploy.State, err = a.statePath(); err != nil {
+		return err
+	}
+	state, err := a.openState(ctx, deploy.State, readWrite)
 	if err != nil {
 		return err
 	}

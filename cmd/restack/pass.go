@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -44,7 +43,7 @@ func (a *app) configSession(ctx context.Context, mode access) (*session, error) 
 	if err != nil {
 		return nil, err
 	}
-	state, err := a.openState(ctx, cmp.Or(a.State, cfg.State), mode)
+	state, err := a.openState(ctx, cfg.State, mode)
 	if err != nil {
 		return nil, err
 	}

@@ -36,6 +36,8 @@ type Options struct {
 	Vars     []string
 	VarFiles []string
 	Environ  []string
+	// State wins over the config's. A relative path starts at the working directory.
+	State string
 }
 
 // Config is a loaded config. It is safe for concurrent use.
@@ -70,6 +72,13 @@ func Load(opts Options) (*Config, error) {
 	m.add(m.assign(opts)...)
 	e := m.evaluator(nil)
 	state := e.state()
+	m.keepOut(state)
+	if opts.State != "" {
+		if state, err = givenState(opts.State); err != nil {
+			return nil, err
+		}
+		m.keepOut(state)
+	}
 	instances := e.instances()
 	if !e.exhausted() && m.link(instances) {
 		m.identify(instances)
@@ -84,6 +93,9 @@ func Load(opts Options) (*Config, error) {
 
 // StatePath returns what Load would give as Config.State, and minds only the problems that affect it.
 func StatePath(opts Options) (string, error) {
+	if opts.State != "" {
+		return givenState(opts.State)
+	}
 	m, err := parse(opts)
 	if err != nil {
 		return "", err
@@ -122,6 +134,13 @@ func (e *evaluator) state() string {
 		return location
 	}
 	return absolute(m.dir, location)
+}
+
+func givenState(location string) (string, error) {
+	if strings.Contains(location, "://") {
+		return location, nil
+	}
+	return filepath.Abs(location)
 }
 
 func absolute(dir, path string) string {
@@ -173,6 +192,7 @@ func check(instances []*instance, readFiles bool) []problem {
 		in.block.kind.check(d)
 		if !readFiles {
 			in.locations = d.locations // only while loading, when nothing shares the instance
+			in.module.parameterFiles = append(in.module.parameterFiles, d.parameterFiles...)
 		}
 		if problems = addProblems(problems, d.masked()); len(problems) > maxProblems {
 			break

@@ -47,6 +47,8 @@ type decoder struct {
 	problems  []problem
 	secrets   []string
 	locations []string
+	// parameterFiles are absolute.
+	parameterFiles []string
 	// partial says that something is known only after apply.
 	partial bool
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -21,6 +22,8 @@ type Deploy struct {
 	// Capabilities may also be joined by commas or spaces.
 	Capabilities                        []string
 	ArtifactBucket, RoleARN, AssumeRole string
+	// State is where the state is, so that zips leave it out. Empty means the default.
+	State string
 }
 
 // Node returns the stack as the equal block would, but Standalone, and with
@@ -40,7 +43,13 @@ func (d Deploy) instance() (*instance, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the working directory: %w", err)
 	}
+	state, err := givenState(cmp.Or(d.State, defaultState))
+	if err != nil {
+		return nil, err
+	}
 	m := newModule(dir)
+	m.private = []string{absolute(dir, defaultPath)}
+	m.keepOut(state)
 	in := &instance{module: m, block: &block{kind: kindNamed(stack.KindName)}, address: stack.KindName + "." + d.Name, name: d.Name}
 	set := func(name, flag string, t *term) {
 		in.arguments = append(in.arguments, value{term: t, name: name, at: hcl.Range{Filename: flag}})

@@ -234,7 +234,7 @@ func (e *evaluator) index(at hcl.Range, from, key *term) *term {
 	if name, ok := key.scalar(); ok && from.outputsOf != nil && !key.secret() {
 		return from.outputsOf.output(at, name).with(union(from.via, key.uses), from.secrets)
 	}
-	return e.when([]*term{from, key}, nil, func(_ *evaluator, t []*term) *term { return element(at, t[0], t[1]) })
+	return e.when([]*term{from, key}, possiblePins(from, key), func(_ *evaluator, t []*term) *term { return element(at, t[0], t[1]) })
 }
 
 // element leaves it to when to add what the result inherits.
@@ -251,6 +251,8 @@ func element(at hcl.Range, from, key *term) *term {
 		return failure(problemAt(at, fmt.Sprintf("%s is %s, and has no elements", what, from.typeName()), ""))
 	case !isScalar:
 		return failure(problemAt(at, "a key must be a string or a number, not "+key.typeName(), ""))
+	case from.source != nil && slices.Contains(optionalFields, name):
+		return from.source.optionalField(at, name)
 	case from.isList():
 		i, ok := key.integer()
 		if ok && i >= 0 && i < len(from.items) {
@@ -268,5 +270,9 @@ func element(at hcl.Range, from, key *term) *term {
 		return failure(problemAt(at, fmt.Sprintf("%s has no element %q", what, name),
 			fmt.Sprintf("It is a list of %d. Pick an element by its index, from [0], or all of them with [*].", len(from.items))))
 	}
-	return failure(problemAt(at, fmt.Sprintf("%s has no %q", what, name), choices(name, from.keys)))
+	known := from.keys
+	if from.source != nil {
+		known = sortedSet(slices.Concat(known, optionalFields))
+	}
+	return failure(problemAt(at, fmt.Sprintf("%s has no %q", what, name), choices(name, known)))
 }

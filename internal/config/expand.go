@@ -109,7 +109,7 @@ func (m *module) attribute(b *block, name string) *hclsyntax.Attribute {
 }
 
 func (m *module) fallback(b *block, name string) *hclsyntax.Attribute {
-	if b.kind.resource || slices.Contains(identityArguments, name) {
+	if b.kind.resource || slices.Contains(identityArguments, name) || name == "artifact_bucket" {
 		return m.defaults[name]
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/restack/restack/internal/text"
+	"github.com/restack/restack/store"
 )
 
 // files remembers what was read while loading.
@@ -98,6 +99,27 @@ func sameFile(a, b string) bool {
 	y, errY := os.Stat(b)
 	return errX == nil && errY == nil && os.SameFile(x, y)
 }
+
+// keepOut adds a state and the var files to what zips leave out. Those beside
+// the config count even if this run does not use them: they hold secrets too.
+func (m *module) keepOut(state string) {
+	m.private = append(m.private, m.files.varFiles...)
+	entries, _ := os.ReadDir(m.dir) // what cannot be listed cannot be zipped
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), ".vars.hcl") {
+			m.private = append(m.private, filepath.Join(m.dir, entry.Name()))
+		}
+	}
+	if strings.Contains(state, "://") {
+		return
+	}
+	m.private = append(m.private, store.Files(state)...)
+	if target, err := filepath.EvalSymlinks(state); err == nil { // its key is beside the target
+		m.private = append(m.private, store.Files(target)...)
+	}
+}
+
+func (m *module) excluded(more []string) []string { return sortedSet(slices.Concat(m.private, more)) }
 
 func (m *module) digest() string {
 	var all []byte

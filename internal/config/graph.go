@@ -38,6 +38,7 @@ func (in *instance) link(order map[*instance]int) int {
 			}
 			in.dependsOn = append(in.dependsOn, ref.to)
 			in.note(argument, ref)
+			ref.to.pinned = ref.to.pinned || argument != "" && slices.Contains(pinFields, ref.path)
 		}
 		return refs
 	}

@@ -28,6 +28,8 @@ type instance struct {
 	dependsOn  []*instance
 	references map[string][]string
 	locations  []string
+	// pinned says that something uses a source's bucket or key.
+	pinned bool
 }
 
 // argument returns the argument as it was left by loading, or a null one.
@@ -58,6 +60,9 @@ func (in *instance) offer() *term {
 	}
 	t := mapTerm(entries)
 	t.label = in.address
+	if k.name == sourceName {
+		t.source = in
+	}
 	return t
 }
 

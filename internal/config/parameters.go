@@ -84,6 +84,9 @@ func (d *decoder) file(v value) (name string, data []byte, ok bool) {
 
 func setParameterFiles(d *decoder, v value, s *stack.Spec) {
 	for _, item := range d.list(v) {
+		if name, _ := item.scalar(); name != "" {
+			d.parameterFiles = append(d.parameterFiles, absolute(d.instance.module.dir, name))
+		}
 		name, data, ok := d.file(item)
 		if !ok {
 			continue

@@ -19,6 +19,9 @@ type module struct {
 	sources   map[string][]byte
 	functions map[string]function.Function
 
+	// private lists the files that no zip may hold, apart from parameterFiles, which are those of all stacks.
+	private, parameterFiles []string
+
 	settings, defaults hclsyntax.Attributes
 	variables          map[string]*variable
 	locals             map[string]*local
@@ -71,7 +74,9 @@ func parse(opts Options) (*module, error) {
 	}
 	m := newModule(dir)
 	for _, name := range names {
-		data, err := m.files.read(filepath.Join(dir, filepath.Base(name)))
+		path := filepath.Join(dir, filepath.Base(name))
+		m.private = append(m.private, path)
+		data, err := m.files.read(path)
 		if err == nil {
 			data, err = decodeSource(data)
 		}

@@ -1,44 +1,39 @@
 package config
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/restack/restack/internal/secret"
 	"github.com/restack/restack/reconcile"
-	"github.com/restack/restack/store"
 	"github.com/restack/restack/trigger"
 )
 
+const sourceName = "source"
+
 type sourceSpec struct {
-	url      reconcile.Text
-	location trigger.Location
-	headers  map[string]string
+	url            reconcile.Text
+	location       trigger.Location
+	headers        map[string]string
+	artifactBucket string
 }
 
 var sourceArguments = []argument[sourceSpec]{
 	{"url", func(d *decoder, v value, s *sourceSpec) { s.url, s.location = d.location(v) }},
 	{"headers", func(d *decoder, v value, s *sourceSpec) { s.headers = d.headers(v, nil) }},
+	{"artifact_bucket", func(d *decoder, v value, s *sourceSpec) { s.artifactBucket = d.bucket(v) }},
 }
 
 func sourceKind() *kind {
 	return &kind{
-		name:      "source",
+		name:      sourceName,
 		arguments: slices.Concat(argumentNames(sourceArguments), identityArguments, metaArguments),
 		fields:    []string{"sha256", "size", "url"},
 		check:     func(d *decoder) { decodeSourceSpec(d) },
 		bind: func(in *instance, env Env, n *reconcile.Node) {
-			n.Read = func(ctx context.Context, up reconcile.Upstream, fresh bool) (reconcile.Reading, error) {
-				return readSource(ctx, env, in.decoder(up), fresh)
-			}
+			n.Read = (&sourceNode{instance: in, env: env, staged: map[trigger.Location]bool{}}).read
 		},
 	}
 }
@@ -48,35 +43,6 @@ func decodeSourceSpec(d *decoder) sourceSpec {
 	d.require("url", "s3://bucket/app.zip")
 	decodeInto(d, sourceArguments, &spec)
 	return spec
-}
-
-func readSource(ctx context.Context, env Env, d *decoder, fresh bool) (reconcile.Reading, error) {
-	spec := decodeSourceSpec(d)
-	if err := d.err(); err != nil {
-		return reconcile.Reading{}, err
-	}
-	if d.partial {
-		return reconcile.Reading{Offer: reconcile.Offer{Unknown: true}}, nil
-	}
-	id := d.instance.identity.Identity
-	content, err := env.Reader.Read(ctx, trigger.Source{
-		Location: spec.location, Headers: spec.headers, Fresh: fresh, Identity: fmt.Sprintf("%q", id),
-		AWS: func(ctx context.Context) (aws.Config, error) { return env.Pool.Config(ctx, id) },
-	})
-	if err != nil {
-		return reconcile.Reading{}, secret.Error(err, append(d.secrets, d.instance.argument("assume_role").secretTexts()...))
-	}
-	if spec.location.Scheme == trigger.File {
-		spec.url.Value = spec.location.Path
-	}
-	return reconcile.Reading{
-		Offer: reconcile.Offer{Values: store.Values{Fields: map[string]store.Value{
-			"sha256": store.StringValue(content.SHA256, false),
-			"size":   {JSON: json.RawMessage(strconv.FormatInt(content.Size, 10))},
-			"url":    store.StringValue(spec.url.Value, spec.url.Secret),
-		}}},
-		Contents: []store.Content{{Kind: "source", Location: locationText(spec.location), ETag: content.ETag, SHA256: content.SHA256, Tracked: true}},
-	}, nil
 }
 
 func locationText(l trigger.Location) string {

@@ -31,6 +31,8 @@ var stackArguments = []argument[stack.Spec]{
 	{"termination_protection", func(d *decoder, v value, s *stack.Spec) { s.Protection = d.flag(v) }},
 	{"disable_rollback", func(d *decoder, v value, s *stack.Spec) { on := d.flag(v); s.DisableRollback = on != nil && *on }},
 	{"artifact_bucket", func(d *decoder, v value, s *stack.Spec) { s.Content.ArtifactBucket = d.bucket(v) }},
+	{"follow", func(d *decoder, v value, s *stack.Spec) { s.Content.Follow = d.follow(v) }},
+	{"ignore", func(d *decoder, v value, s *stack.Spec) { s.Content.Ignore = d.words(v) }},
 	{"timeouts", func(d *decoder, v value, s *stack.Spec) { s.Timeouts = d.timeouts(v) }},
 }
 
@@ -66,12 +68,16 @@ func decodeStack(d *decoder) stack.Spec {
 		d.refuse(in.argument("tags"), fmt.Sprintf("has %d tags, and AWS allows %d", len(spec.Tags), maxTags), "")
 	}
 	d.argument("assume_role") // its external id may be secret
+	spec.Content.Exclude, spec.Content.IgnoreFrom = in.module.excluded(d.parameterFiles), in.module.dir
 	spec.Partial, spec.Secrets = d.partial, d.secretTexts()
 	return spec
 }
 
 func setTemplate(d *decoder, v value, s *stack.Spec) {
 	_, s.Content.Template = d.location(v)
+	if holdsValue(s.Content.Template) {
+		d.refuse(v, "cannot be a parameter or a secret", "Give a path, an https:// URL or s3://bucket/key.")
+	}
 	if v.urlOf == nil {
 		return
 	}
@@ -85,6 +91,30 @@ func setHeaders(d *decoder, v value, s *stack.Spec) {
 	if !v.value.IsWhollyKnown() && s.Content.Template.Scheme == trigger.HTTP {
 		s.Content.Template = trigger.Location{} // it cannot be fetched yet
 	}
+}
+
+var followable = []string{"code", "include", "nested", "ssm"}
+
+// follow is never nil, which would mean the default.
+func (d *decoder) follow(v value) []string {
+	kinds := append([]string{}, d.words(v)...)
+	for _, name := range kinds {
+		if !slices.Contains(followable, name) {
+			d.refuse(v, fmt.Sprintf("has an unknown kind, %q", name), choices(name, followable))
+		}
+	}
+	return kinds
+}
+
+// words is a set of plain texts. It leaves out "", which is how a block opts out of a default.
+func (d *decoder) words(v value) []string {
+	var words []string
+	for _, item := range d.list(v) {
+		if s, _ := d.plain(item); s != "" {
+			words = append(words, s)
+		}
+	}
+	return sortedSet(words)
 }
 
 var capabilities = []string{"CAPABILITY_AUTO_EXPAND", "CAPABILITY_IAM", "CAPABILITY_NAMED_IAM"}

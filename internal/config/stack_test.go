@@ -57,11 +57,14 @@ func TestSpec(t *testing.T) {
 	write(t, "1.json", `{"Parameters": {"A": "new", "B": "file"}, "Tags": {"Env": "file", "File": "x"}}`)
 	want := stack.Spec{
 		Name: "a", Origin: "restack.hcl:5",
-		Content:    bundle.Spec{Template: trigger.Location{Scheme: trigger.File, Path: filepath.Join(c.Dir, "t.yaml")}, ArtifactBucket: "a-{account}"},
+		Content:    bundle.Spec{Template: trigger.Location{Scheme: trigger.File, Path: filepath.Join(c.Dir, "t.yaml")}, ArtifactBucket: "a-{account}", IgnoreFrom: c.Dir},
 		Parameters: texts{"A": {Value: "new"}, "B": {Value: "config"}}, Keep: []string{"K"},
 		Tags:         texts{"Team": {Value: "x"}, "Env": {Value: "dev"}, "File": {Value: "x"}},
 		Capabilities: []string{"CAPABILITY_IAM", "CAPABILITY_NAMED_IAM"}, Triggers: texts{"": {Value: `[1,"a"]`}},
 		Protection: new(false), DisableRollback: true, Policy: reconcile.Text{Value: `{"Statement":[]}`}, Timeouts: stack.Timeouts{Update: time.Hour},
+	}
+	for _, name := range []string{".restack/state.db", ".restack/state.db.locks", ".restack/state.key", "1.json", "2.json", "restack.hcl"} {
+		want.Content.Exclude = append(want.Content.Exclude, filepath.Join(c.Dir, name))
 	}
 	if diff := cmp.Diff(want, mustResolve(t, last(c), nil)); diff != "" {
 		t.Error(diff)

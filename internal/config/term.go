@@ -42,6 +42,8 @@ type term struct {
 	label string
 	// outputsOf is set on an instance's outputs, and urlOf on a source's url.
 	outputsOf, urlOf *instance
+	// source is set on a source as a whole.
+	source *instance
 
 	problems []problem
 }
