@@ -69,7 +69,9 @@ func accept(rec *store.Record, revision store.Revision) bool {
 }
 
 // samePlace ignores the ETag, which some servers change with each request.
-func samePlace(a, b store.Content) bool { return a.Location == b.Location && a.Tracked == b.Tracked }
+func samePlace(a, b store.Content) bool {
+	return a.Location == b.Location && a.Tracked == b.Tracked && a.Pinned == b.Pinned
+}
 
 func sameLive(a, b store.Live) bool {
 	same := func(a, b store.Value) bool { return a.Secret == b.Secret && bytes.Equal(a.JSON, b.JSON) }

@@ -3,7 +3,6 @@ package reconcile
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/restack/restack/store"
@@ -69,7 +68,7 @@ func moved(rec *store.Record, obs *Observation) []store.Reason {
 	if rec.Applied != nil {
 		return difference(rec.Applied.Inputs, inputs, obs.Partial)
 	}
-	if obs.Exists && strings.HasPrefix(obs.Token, tokenPrefix(obs.Revision.Digest)) {
+	if obs.Runs(inputs) {
 		return nil
 	}
 	// With nothing to compare, every input is new: name only the content, and what is not yet known.

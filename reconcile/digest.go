@@ -75,3 +75,8 @@ func shown(in store.Input, hide bool) string {
 	}
 	return cmp.Or(in.Value, `""`)
 }
+
+// Runs reports whether Token shows that the resource runs the revision with these inputs.
+func (o *Observation) Runs(inputs []store.Input) bool {
+	return o.Token != "" && strings.HasPrefix(o.Token, tokenPrefix(digest(inputs)))
+}

@@ -25,7 +25,7 @@ func (c *planCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := a.print(results, report.Style{}); err != nil {
+	if err := a.print(results, report.Style{Tree: true}); err != nil {
 		return err
 	}
 	if c.DetailedExitcode && slices.ContainsFunc(results, func(r reconcile.Result) bool { return r.Action != store.None }) {

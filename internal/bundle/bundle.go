@@ -2,11 +2,16 @@ package bundle
 
 import (
 	"context"
-	"encoding/json"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
 	"fmt"
+	"iter"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/template"
@@ -14,38 +19,86 @@ import (
 	"github.com/restack/restack/trigger"
 )
 
-// inlineLimit is the largest TemplateBody.
-const inlineLimit = 51_200
+const kindRoot = "template"
 
 // Loader reads templates for one pass.
 type Loader struct {
 	Reader *trigger.Reader
 	// Cache keeps what was learnt from a template, by its hash. It may be nil.
 	Cache trigger.Cache
+
+	uploads singleflight.Group
 }
 
-// Bundle is a template as it is now.
+// Bundle is a template as it is now. Open reads the template, and Follow the rest.
 type Bundle struct {
+	// Summary is the root template's.
 	Summary template.Summary
 
 	loader  *Loader
+	spec    Spec
 	session *awsclient.Session
 	bucket  Artifacts
+	fresh   bool
+	use     Use
+	root    *item
+	size    int
+	// readable lists what has been read, for Memory.
+	readable []string
+}
+
+// item is a template, or something that one pulls in.
+type item struct {
+	// name is that of its input, and so part of the digest.
+	name     string
+	ref      template.Reference
+	parent   *item
+	children []*item
+
 	source  trigger.Source
 	content trigger.Content
+	tracked bool
+	// relative is set if CloudFormation cannot use the location as it is written.
+	relative bool
+	way      way
+	// reason says why it is not tracked, or not pinned.
+	reason string
+
+	// These are for templates and includes.
+	context template.Context
+	summary template.Summary
+	scan    template.Scan
+	parsed  *template.Template
+}
+
+// Memory is what a record keeps of the bundle that was last deployed. Its keys are hashes, since a location may hold a secret.
+type Memory struct {
+	// Readable lists the locations that were read. Losing one of them is an error.
+	Readable []string `json:"readable,omitempty"`
+	// Versions holds the version id that pins each content, so that the same bytes never change a template.
+	Versions map[string]string `json:"versions,omitempty"`
+	// Loose holds the hash of each content that went unpinned.
+	Loose map[string]string `json:"loose,omitempty"`
+}
+
+func keyOf(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:16])
 }
 
 // Open reads the template. With fresh set, no answer from earlier in the pass will do.
 func (l *Loader) Open(ctx context.Context, spec Spec, session *awsclient.Session, fresh bool) (*Bundle, error) {
-	b := &Bundle{loader: l, session: session, bucket: NewArtifacts(session, spec.ArtifactBucket), source: sourceAt(spec.Template, session)}
-	b.source.Headers, b.source.MaxSize, b.source.Keep, b.source.Fresh = spec.Headers, template.MaxSize, true, fresh
-	var err error
-	if b.content, err = l.Reader.Read(ctx, b.source); err != nil {
+	b := &Bundle{loader: l, spec: spec, session: session, bucket: NewArtifacts(session, spec.ArtifactBucket), fresh: fresh}
+	b.root = &item{name: kindRoot, ref: template.Reference{Kind: kindRoot}}
+	b.root.source = b.source(b.root, spec.Template)
+	b.root.source.Headers = spec.Headers
+	if err := b.read(ctx, b.root); err != nil {
 		return nil, err
 	}
-	if b.Summary, err = l.summary(ctx, b.source, b.content); err != nil {
+	if err := b.summarise(ctx, b.root); err != nil {
 		return nil, err
 	}
+	b.Summary = b.root.summary
 	return b, nil
 }
 
@@ -57,55 +110,98 @@ func sourceAt(loc trigger.Location, s *awsclient.Session) trigger.Source {
 	}
 }
 
-func (l *Loader) summary(ctx context.Context, src trigger.Source, content trigger.Content) (template.Summary, error) {
-	var s template.Summary
-	key := "summary/1/" + content.SHA256
-	if l.Cache != nil {
-		if data, ok := l.Cache.Get(key); ok && json.Unmarshal(data, &s) == nil {
-			return s, nil
-		}
+func (b *Bundle) source(it *item, loc trigger.Location) trigger.Source {
+	src := sourceAt(loc, b.session)
+	src.Fresh = b.fresh
+	if it.isTemplate() {
+		src.MaxSize, src.Keep = template.MaxSize, true
+	} else if loc.Scheme == trigger.File {
+		src.Archive, src.Zip, src.Exclude, src.IgnoreFrom = true, it.ref.Zip, b.spec.Exclude, b.spec.IgnoreFrom
 	}
-	body, err := l.Reader.Bytes(ctx, src, content)
-	if err != nil {
-		return s, err
-	}
-	t, err := template.Parse(body)
-	if err != nil {
-		return s, fmt.Errorf("template %s: %w", src.Location, err)
-	}
-	s = t.Summary()
-	if data, err := json.Marshal(s); err == nil && l.Cache != nil {
-		l.Cache.Set(key, data)
-	}
-	return s, nil
+	return src
 }
 
-// Place returns a location as records hold it: a file's path does not depend on the working directory.
-func Place(loc trigger.Location) string {
-	if loc.Scheme == trigger.File {
-		return loc.Path
+func (b *Bundle) read(ctx context.Context, it *item) (err error) {
+	it.content, err = b.loader.Reader.Read(ctx, it.source)
+	if errors.Is(err, trigger.ErrTooLarge) {
+		return fmt.Errorf("template %s is too large: more than %d bytes, which is CloudFormation's limit\nCheck that this is the right location, or split it into nested stacks",
+			it.source.Location, template.MaxSize)
 	}
-	return loc.String()
+	it.tracked = err == nil
+	return err
+}
+
+func (it *item) isTemplate() bool {
+	return slices.Contains([]string{kindRoot, template.KindNested, template.KindInclude}, it.ref.Kind)
+}
+
+func (it *item) depth() int {
+	if it.parent == nil {
+		return 0
+	}
+	return it.parent.depth() + 1
+}
+
+// all visits it and everything below, parents first.
+func (it *item) all() iter.Seq[*item] {
+	return func(yield func(*item) bool) { it.visit(yield) }
+}
+
+func (it *item) visit(yield func(*item) bool) bool {
+	return yield(it) && !slices.ContainsFunc(it.children, func(child *item) bool { return !child.visit(yield) })
+}
+
+// place returns the location as records hold it: a file's path does not depend on the working directory.
+func (it *item) place() string {
+	switch loc := it.source.Location; loc.Scheme {
+	case "":
+		location, _, _ := strings.Cut(it.ref.Location, "?")
+		return location
+	case trigger.File:
+		return loc.Path
+	default:
+		return loc.String()
+	}
 }
 
 // Describe adds the bundle's content to a revision.
 func (b *Bundle) Describe(r *store.Revision) {
-	c := store.Content{
-		Name: "template", Kind: "template", Location: Place(b.source.Location), ETag: b.content.ETag, SHA256: b.content.SHA256,
-		Tracked: true, Pinned: b.content.Size <= inlineLimit || b.bucket.Name != "" || b.content.Version != "",
+	for it := range b.root.all() {
+		c := store.Content{
+			Name: it.name, Depth: it.depth(), Kind: it.ref.Kind, Location: it.place(), Tracked: it.tracked, Pinned: it.way.pinned(), Reason: it.reason,
+		}
+		if _, wentLoose := b.use.Memory.Loose[it.looseKey()]; wentLoose && it.way == byVersion {
+			c.Pinned, c.Reason = false, "the deploying identity cannot read its version (s3:GetObjectVersion)"
+		}
+		if it.tracked {
+			c.ETag, c.SHA256 = it.content.ETag, it.content.SHA256
+			r.Inputs = append(r.Inputs, store.Input{Name: c.Name, Value: "sha256:" + c.SHA256, Label: c.Location})
+		}
+		r.Contents = append(r.Contents, c)
+		r.Provides, r.Needs = append(r.Provides, it.scan.Exports...), append(r.Needs, it.scan.Imports...)
 	}
-	if !c.Pinned {
-		c.Reason = "too large to send inline, and there is no artifact_bucket or version id"
-	}
-	r.Contents = append(r.Contents, c)
-	r.Inputs = append(r.Inputs, store.Input{Name: c.Name, Value: "sha256:" + c.SHA256, Label: c.Location})
 }
 
-// Obstacle says why the bundle cannot be sent, or returns nil.
-func (b *Bundle) Obstacle() error {
-	if b.content.Size <= inlineLimit || b.bucket.Name != "" || b.source.Location.Scheme == trigger.S3 {
-		return nil
+// Capabilities lists what the template and its children need.
+func (b *Bundle) Capabilities() []string {
+	var all []string
+	for it := range b.root.all() {
+		all = append(all, it.summary.Capabilities...)
 	}
-	return fmt.Errorf("template %s has %d bytes, and over %d CloudFormation reads a template only from S3\nSet artifact_bucket (or --artifact-bucket) to a bucket that restack may copy it to",
-		b.source.Location, b.content.Size, inlineLimit)
+	if slices.Contains(all, "CAPABILITY_NAMED_IAM") {
+		all = slices.DeleteFunc(all, func(c string) bool { return c == "CAPABILITY_IAM" })
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// Pins names the resources whose properties will be rewritten.
+func (b *Bundle) Pins() []string {
+	var names []string
+	for _, it := range b.root.children {
+		if it.way.rewrites() && !slices.Contains(names, it.ref.LogicalID) {
+			names = append(names, it.ref.LogicalID)
+		}
+	}
+	return names
 }

@@ -2,17 +2,18 @@ package bundle
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/restack/restack/internal/awsclient"
-	"github.com/restack/restack/internal/schedule"
+	"github.com/restack/restack/internal/template"
 	"github.com/restack/restack/trigger"
 )
 
@@ -23,101 +24,158 @@ type Staged struct {
 	// Fingerprint is that of the template which CloudFormation gets.
 	Fingerprint string
 	Unpinned    []Unpinned
+	Memory      Memory
 }
 
-// Unpinned is an object that CloudFormation reads for itself, as it was just before the call.
-type Unpinned struct {
-	Bucket   string    `json:"bucket"`
-	Key      string    `json:"key"`
-	ETag     string    `json:"etag"`
-	Modified time.Time `json:"modified"`
+// stager stages one bundle, children first, since a parent names their pins.
+type stager struct {
+	*Bundle
+	copied map[string]bool
 }
 
 // Stage puts the content where CloudFormation can read it. It returns
 // trigger.ErrMoved if that is no longer what was hashed.
-func (b *Bundle) Stage(ctx context.Context) (Staged, error) {
-	staged := Staged{Fingerprint: b.Summary.Fingerprint}
-	if b.content.Size > inlineLimit && b.bucket.Name == "" {
-		loc, loose, err := b.inPlace(ctx, b.source, b.content)
-		if err != nil {
-			return staged, err
-		}
-		staged.URL, staged.Unpinned = objectURL(loc, b.session), loose
-		return staged, b.letClockTick(ctx, loose)
-	}
-	body, err := b.loader.Reader.Bytes(ctx, b.source, b.content)
-	if err != nil {
+func (b *Bundle) Stage(ctx context.Context) (staged Staged, err error) {
+	s := &stager{b, map[string]bool{}}
+	if err := s.stageRoot(ctx, &staged); err != nil {
 		return staged, err
 	}
-	if len(body) <= inlineLimit {
-		staged.Body = string(bytes.TrimPrefix(body, []byte("\ufeff")))
-		return staged, nil
+	// A version that could not be read has left its content unpinned.
+	if err := b.Obstacle(); err != nil {
+		return staged, err
 	}
-	loc, err := b.bucket.Put(ctx, b.content.SHA256, func(w io.Writer) error {
-		_, err := w.Write(body)
-		return err
-	})
-	staged.URL = objectURL(loc, b.session)
+	staged.Memory = b.Remember()
+	staged.Unpinned, err = b.stampUnpinned(ctx)
 	return staged, err
 }
 
-// inPlace names an object where it is: by version id if the deploying identity
-// can read that version, and otherwise unpinned.
-func (b *Bundle) inPlace(ctx context.Context, src trigger.Source, content trigger.Content) (trigger.Location, []Unpinned, error) {
-	src.Location.Region = content.Region
-	if pinned := src; content.Version != "" {
-		pinned.Location.Version = content.Version
-		_, err := b.loader.Reader.Stat(ctx, pinned)
-		if err == nil || src.Location.Version != "" || !errors.Is(err, trigger.ErrDenied) && !errors.Is(err, trigger.ErrNotFound) {
-			return pinned.Location, nil, err
-		}
-	}
-	now, err := b.loader.Reader.Stat(ctx, src)
-	if err == nil && now.ETag != content.ETag {
-		err = fmt.Errorf("%s: %w", src.Location, trigger.ErrMoved)
-	}
-	return src.Location, []Unpinned{{src.Location.Bucket, src.Location.Key, now.ETag, now.Modified}}, err
-}
-
-// letClockTick makes sure that any later write shows in an object's time, which S3 keeps in whole seconds.
-func (b *Bundle) letClockTick(ctx context.Context, objects []Unpinned) error {
-	const clockSkew = time.Minute
-	if !slices.ContainsFunc(objects, func(o Unpinned) bool { return time.Since(o.Modified) < clockSkew }) {
-		return nil
-	}
-	if err := schedule.Sleep(ctx, time.Second); err != nil {
+func (s *stager) stageRoot(ctx context.Context, staged *Staged) error {
+	root := s.root
+	if root.way == byVersion || root.way == loose {
+		loc, err := s.inPlace(ctx, root)
+		staged.URL, staged.Fingerprint = objectURL(loc, s.session), root.summary.Fingerprint
 		return err
 	}
-	written, err := b.loader.Recheck(ctx, b.session, objects)
-	if written != "" {
-		return trigger.ErrMoved
+	body, err := s.render(ctx, root)
+	if err == nil && len(body) > inlineLimit && s.bucket.Name == "" {
+		// The pins have made it too long to go inline, so it goes without them.
+		s.plan(false)
+		body, err = s.render(ctx, root)
 	}
+	if err != nil {
+		return err
+	}
+	if staged.Fingerprint = template.Fingerprint(body); len(body) <= inlineLimit {
+		staged.Body = string(bytes.TrimPrefix(body, []byte("\ufeff")))
+		return nil
+	}
+	loc, err := s.copyBytes(ctx, body)
+	staged.URL = objectURL(loc, s.session)
 	return err
 }
 
-// Recheck says which unpinned object was written while CloudFormation may have
-// been reading it, or returns "". The time counts too, since the bytes may have
-// changed and changed back.
-func (l *Loader) Recheck(ctx context.Context, session *awsclient.Session, objects []Unpinned) (string, error) {
-	for _, was := range objects {
-		loc := trigger.Location{Scheme: trigger.S3, Bucket: was.Bucket, Key: was.Key}
-		now, err := l.Reader.Stat(ctx, sourceAt(loc, session))
-		if err != nil && !errors.Is(err, trigger.ErrNotFound) && !errors.Is(err, trigger.ErrDenied) {
-			return "", err
+// render returns a template that names all that it pulls in by its pin.
+func (s *stager) render(ctx context.Context, it *item) ([]byte, error) {
+	pins := map[string]template.Pin{}
+	for _, child := range it.children {
+		if !child.way.rewrites() && (child.way != loose || !child.misspelt()) {
+			continue
 		}
-		if now.ETag != was.ETag || !now.Modified.Equal(was.Modified) {
-			return loc.String() + " was written during the last operation", nil
+		loc, err := s.stage(ctx, child)
+		if err != nil {
+			return nil, err
+		}
+		if child.way.rewrites() || child.misspelt() {
+			pins[child.ref.ID] = template.Pin{Bucket: loc.Bucket, Key: loc.Key, Version: loc.Version, URL: objectURL(loc, s.session)}
 		}
 	}
-	return "", nil
+	if len(pins) == 0 {
+		return s.loader.Reader.Bytes(ctx, it.source, it.content)
+	}
+	t, err := s.parse(ctx, it)
+	if err != nil {
+		return nil, err
+	}
+	body, err := t.Pin(it.context, pins)
+	if err == nil && len(body) > template.MaxSize {
+		err = errors.New("with its pins it is over CloudFormation's limit of 1 MB\nSplit it into nested stacks")
+	}
+	return body, it.wrap(err)
+}
+
+func (s *stager) stage(ctx context.Context, it *item) (trigger.Location, error) {
+	switch {
+	case it.ref.Kind == template.KindSSM:
+		// SSM keeps only a parameter's last 100 versions.
+		old := it.source
+		old.Location.Key += ":" + s.use.Memory.Versions[it.versionKey()]
+		if !strings.HasSuffix(old.Location.Key, ":") {
+			if v, err := s.loader.Reader.Value(ctx, old); err == nil && hashOf([]byte(v.Text)) == it.content.SHA256 {
+				it.content.Version = v.Version
+			}
+		}
+		return trigger.Location{Version: it.content.Version}, nil
+	case it.way != byCopy:
+		return s.inPlace(ctx, it)
+	case it.isTemplate():
+		body, err := s.render(ctx, it)
+		if err != nil {
+			return trigger.Location{}, err
+		}
+		return s.copyBytes(ctx, body)
+	}
+	return s.copy(ctx, it.content.SHA256, func(w io.Writer) error { return s.loader.Reader.Copy(ctx, w, it.source, it.content) })
+}
+
+func hashOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+func (s *stager) copyBytes(ctx context.Context, body []byte) (trigger.Location, error) {
+	return s.copy(ctx, hashOf(body), func(w io.Writer) error {
+		_, err := w.Write(body)
+		return err
+	})
+}
+
+// copy shares one upload among the stacks that need it at the same time.
+func (s *stager) copy(ctx context.Context, sum string, write func(io.Writer) error) (loc trigger.Location, err error) {
+	if !s.copied[sum] {
+		key := keyOf(s.bucket.Name, sum, s.session.Identity.Profile, s.session.Identity.RoleARN, s.session.Region)
+		_, err, _ = s.loader.uploads.Do(key, func() (any, error) { return s.bucket.Put(ctx, sum, write) })
+		s.copied[sum] = err == nil
+	}
+	return s.bucket.Location(sum), err
+}
+
+// inPlace names an object where it is. It prefers the version that pinned the
+// same bytes before, and uses none that the deploying identity cannot read.
+func (s *stager) inPlace(ctx context.Context, it *item) (trigger.Location, error) {
+	src := it.source
+	src.Location.Region = it.content.Region
+	if it.way == loose {
+		return src.Location, nil
+	}
+	for _, version := range slices.Compact([]string{cmp.Or(src.Location.Version, s.use.Memory.Versions[it.versionKey()], it.content.Version), it.content.Version}) {
+		pinned := src
+		pinned.Location.Version = version
+		_, err := s.loader.Reader.Stat(ctx, pinned)
+		if it.content.Version = version; !isAbsent(err) || src.Location.Version != "" {
+			return pinned.Location, err
+		}
+	}
+	it.way, it.reason = loose, "the deploying identity cannot read its version (s3:GetObjectVersion)"
+	return src.Location, nil
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, trigger.ErrNotFound) || errors.Is(err, trigger.ErrDenied)
 }
 
 // objectURL is in path style, which also suits a bucket with dots in its name.
 func objectURL(loc trigger.Location, s *awsclient.Session) string {
-	region := loc.Region
-	if region == "" {
-		region = s.Region
-	}
+	region := cmp.Or(loc.Region, s.Region)
 	_, suffix := awsclient.Partition(region)
 	path := (&url.URL{Path: "/" + loc.Bucket + "/" + loc.Key}).EscapedPath()
 	u := "https://s3." + region + "." + suffix + strings.ReplaceAll(path, "+", "%2B")

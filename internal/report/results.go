@@ -20,6 +20,8 @@ type Style struct {
 	Quiet bool
 	// Outputs prints each resource's outputs.
 	Outputs bool
+	// Tree prints each resource's inputs.
+	Tree bool
 }
 
 // Resources drops the sources that were read without trouble.
@@ -112,11 +114,11 @@ func (s *Stream) details(r reconcile.Result, style Style) {
 		for _, note := range r.Notes {
 			s.Line("  note:", Clean(note))
 		}
-		for _, c := range r.Contents {
-			if c.Tracked && c.Reason != "" {
-				s.Line("  note:", place(c.Location), "is unpinned:", Clean(c.Reason))
-			}
-		}
+	}
+	if style.Tree && len(r.Contents) > 1 {
+		s.tree(r)
+	} else if r.Action != store.None && r.Err == nil {
+		s.unpinned(r)
 	}
 	if style.Outputs && r.Status == reconcile.Converged {
 		s.Values("  ", Offered(r.Key, r.Values), false)

@@ -77,13 +77,9 @@ func (o *observer) observe(ctx context.Context) (err error) {
 	}
 	o.listInputs()
 	if o.bundle != nil {
-		o.keep = kept(&o.Spec, o.bundle.Summary, o.stack, o.state)
-		o.bundle.Describe(&o.obs.Revision)
-		o.obs.Obstacle = cmp.Or(o.obs.Obstacle, o.located(errors.Join(
-			checkParameters(o.Parameters, o.bundle.Summary, o.keep, o.Partial),
-			checkCapabilities(o.Capabilities, o.bundle.Summary.Capabilities),
-			o.bundle.Obstacle(),
-		)))
+		if err := o.followContent(ctx); err != nil {
+			return err
+		}
 	}
 	if o.stack != nil {
 		o.compareSettings()
@@ -91,25 +87,6 @@ func (o *observer) observe(ctx context.Context) (err error) {
 	}
 	o.obs.Exists, o.obs.Prepare = o.stack != nil, o.prepare
 	o.obs.Live = o.state.live(cmp.Or(o.stack, o.wreck), o.view.Record.Values, secretTexts(o.Parameters))
-	return nil
-}
-
-func (o *observer) readTemplate(ctx context.Context) (err error) {
-	if o.Content.Template.Scheme == "" {
-		o.obs.Revision.Inputs = append(o.obs.Revision.Inputs, o.view.Input("template", reconcile.Text{Unknown: true}))
-		// Until the template says which are NoEcho, any parameter may be.
-		o.Parameters = nil
-		return nil
-	}
-	if o.bundle, err = o.Bundles.Open(ctx, o.Content, o.Session, o.view.Fresh); err != nil {
-		return err
-	}
-	t := o.bundle.Summary
-	o.Parameters = withNoEcho(o.Parameters, t)
-	o.obs.Secrets = append(o.obs.Secrets, secretTexts(o.Parameters)...)
-	if !t.OpenOutputs {
-		o.obs.Declared = append([]string{}, t.Outputs...)
-	}
 	return nil
 }
 

@@ -65,7 +65,7 @@ func (o *observer) prepareCall(ctx context.Context, r *request) error {
 	}
 	call := o.call(staged)
 	r.Call, r.Unpinned, r.Next.Deployed = &call, staged.Unpinned, deployedFrom(o.bundle.Summary)
-	r.Next.Deployed.Fingerprint = staged.Fingerprint
+	r.Next.Deployed.Fingerprint, r.Next.Content = staged.Fingerprint, staged.Memory
 	for _, key := range r.Next.Managed.Parameters {
 		if o.Parameters[key].Secret {
 			r.Secret = append(r.Secret, key)

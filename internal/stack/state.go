@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/bundle"
 	"github.com/restack/restack/internal/cfn"
 	"github.com/restack/restack/internal/secret"
 	"github.com/restack/restack/internal/template"
@@ -31,7 +32,8 @@ type state struct {
 	Seen    string    `json:"seen,omitempty"`
 	Updated time.Time `json:"updated,omitzero"`
 	// Deployed describes the template that the stack had when it was last seen.
-	Deployed deployed `json:"deployed,omitzero"`
+	Deployed deployed      `json:"deployed,omitzero"`
+	Content  bundle.Memory `json:"content,omitzero"`
 	// Continued is set once a failed rollback has been continued in vain.
 	Continued bool `json:"continued,omitempty"`
 }

@@ -161,7 +161,7 @@ func readDeployed(ctx context.Context, client cfn.Client, id string) (deployed, 
 	}
 	// With no defaults known, every deployed value is kept.
 	var summary template.Summary
-	if t, err := template.Parse([]byte(strings.TrimLeft(string(body), "?"))); err == nil {
+	if t := parseDeployed(body); t != nil {
 		summary = t.Summary()
 	}
 	summary.Fingerprint = template.Fingerprint(body)

@@ -1,0 +1,192 @@
+package bundle
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/restack/restack/internal/template"
+	"github.com/restack/restack/trigger"
+)
+
+// inlineLimit is the largest TemplateBody.
+const inlineLimit = 51_200
+
+// way is how content gets to CloudFormation.
+type way int
+
+const (
+	leftAlone  way = iota
+	asWritten      // the template names a version itself
+	inline         // the root only
+	byCopy         // in the artifact bucket
+	byVersion      // where it is, by version id
+	loose          // where it is, and CloudFormation reads whatever is there then
+	unsendable     // it is not in S3, and cannot be copied there
+)
+
+func (w way) pinned() bool   { return w >= asWritten && w <= byVersion }
+func (w way) rewrites() bool { return w == byCopy || w == byVersion }
+
+const noPin = "there is no artifact_bucket, and no version id that can be used"
+
+// plan decides the way for everything. editable says whether the root may be sent with changes.
+func (b *Bundle) plan(editable bool) {
+	root := b.root
+	switch root.reason = ""; {
+	case root.content.Size <= inlineLimit:
+		root.way = inline
+	case b.bucket.Name != "":
+		root.way = byCopy
+	case root.source.Location.Scheme != trigger.S3:
+		root.way, root.reason = unsendable, fmt.Sprintf("it has %d bytes, and over %d CloudFormation reads a template only from S3", root.content.Size, inlineLimit)
+	case root.content.Version != "":
+		root.way = byVersion
+	default:
+		root.way, root.reason = loose, "it is too large to send inline; "+noPin
+	}
+	b.planBelow(root, editable)
+}
+
+func (b *Bundle) planBelow(parent *item, editable bool) {
+	for _, it := range parent.children {
+		if it.tracked {
+			it.way, it.reason = b.wayFor(it, editable)
+			b.planBelow(it, it.way == byCopy)
+		}
+	}
+}
+
+func (b *Bundle) wayFor(it *item, editable bool) (way, string) {
+	loc, why := it.source.Location, it.ref.Fixed
+	if why == "" && !editable {
+		why = "the template that names it cannot be sent with changes unless it is copied to artifact_bucket"
+	}
+	switch {
+	case it.ref.Kind == template.KindSSM && !it.ref.Dynamic:
+		return leftAlone, "CloudFormation reads it again at each update"
+	case it.ref.Kind == template.KindSSM && why == "":
+		return byVersion, ""
+	case it.ref.Kind == template.KindSSM:
+		return loose, why
+	case loc.Version != "" && !it.misspelt() && (why != "" || b.bucket.Name == "" || !slices.ContainsFunc(it.children, isTracked)):
+		return asWritten, ""
+	case why != "" && (it.misspelt() || loc.Scheme != trigger.S3):
+		return unsendable, why
+	case why != "":
+		return loose, why
+	case b.bucket.Name != "":
+		return byCopy, ""
+	case loc.Scheme != trigger.S3:
+		return unsendable, "CloudFormation reads it only from S3"
+	case it.content.Version != "" && it.ref.Versioned:
+		return byVersion, ""
+	}
+	return loose, noPin
+}
+
+func isTracked(it *item) bool { return it.tracked }
+
+// misspelt reports whether CloudFormation would refuse the location as it is written.
+func (it *item) misspelt() bool {
+	return it.relative || it.ref.Kind == template.KindNested && strings.HasPrefix(it.ref.Location, "s3://")
+}
+
+// readOnce reports whether CloudFormation reads it again only when its location changes.
+func (it *item) readOnce() bool { return !it.isTemplate() }
+
+func (it *item) looseKey() string { return keyOf(it.name, it.place()) }
+
+// Obstacle says why the bundle cannot be deployed, or returns nil.
+func (b *Bundle) Obstacle() error {
+	for it := range b.root.all() {
+		if it.way == unsendable {
+			return fmt.Errorf("%s %s cannot be sent: %s\n%s", it.ref.Kind, it.source.Location, it.reason, it.remedy("Set artifact_bucket (or --artifact-bucket) to a bucket that restack may copy it to"))
+		}
+		if was, ok := b.use.Memory.Loose[it.looseKey()]; ok && it.way == loose && it.readOnce() && was != it.content.SHA256 {
+			return it.undeployable()
+		}
+	}
+	return nil
+}
+
+func (it *item) undeployable() error {
+	return fmt.Errorf("%s has changed, but CloudFormation redeploys %s only if its location changes, and it cannot be pinned: %s\n%s",
+		it.source.Location, it.ref.LogicalID, it.reason,
+		it.remedy("Set artifact_bucket (or --artifact-bucket), or turn on versioning in its bucket and upload it again"))
+}
+
+func (it *item) remedy(usual string) string {
+	if it.ref.Fixed != "" {
+		return "Give each version a location of its own, or list it in ignore"
+	}
+	return usual
+}
+
+// Deployed is a stack of which there is no record.
+type Deployed struct {
+	// Since is when its last operation began.
+	Since time.Time
+	// Parameters are its own, and Template returns its template.
+	Parameters map[string]template.Value
+	Template   func(context.Context) (*template.Template, error)
+}
+
+// Stranded finds unpinned code that was written after a stack's last operation,
+// at a location that the stack already uses. With no record, an update would
+// pass for having deployed it.
+func (b *Bundle) Stranded(ctx context.Context, d Deployed) (obstacle, err error) {
+	since := d.Since.Truncate(time.Second) // as S3 keeps it
+	var was *template.Scan
+	for it := range b.root.all() {
+		if it.way != loose || !it.readOnce() || it.content.Modified.Before(since) {
+			continue
+		}
+		top, moved := it, false
+		for ; top.parent != b.root; top = top.parent {
+			moved = moved || !top.parent.content.Modified.Before(since)
+		}
+		if was == nil {
+			if was, err = b.scanDeployed(ctx, d); err != nil {
+				return nil, err
+			}
+		}
+		if !moved && slices.ContainsFunc(was.References, func(ref template.Reference) bool {
+			return ref.ID == top.ref.ID && ref.Location == top.ref.Location && maps.Equal(ref.Parameters, top.ref.Parameters)
+		}) {
+			return it.undeployable(), nil
+		}
+	}
+	return nil, nil
+}
+
+func (b *Bundle) scanDeployed(ctx context.Context, d Deployed) (*template.Scan, error) {
+	t, err := d.Template(ctx)
+	if t == nil {
+		return &template.Scan{}, err
+	}
+	c := b.root.context
+	c.Parameters = d.Parameters
+	scan, err := t.Scan(c)
+	return &scan, err
+}
+
+// Remember returns the memory of the bundle if it is deployed as planned.
+func (b *Bundle) Remember() Memory {
+	m := Memory{Readable: slices.Compact(slices.Sorted(slices.Values(b.readable))), Versions: map[string]string{}, Loose: map[string]string{}}
+	for it := range b.root.all() {
+		switch it.way {
+		case loose:
+			m.Loose[it.looseKey()] = it.content.SHA256
+		case byVersion:
+			m.Versions[it.versionKey()] = it.content.Version
+		default:
+		}
+	}
+	return m
+}
+
+func (it *item) versionKey() string { return keyOf(it.place(), it.content.SHA256) }
