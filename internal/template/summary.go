@@ -33,6 +33,8 @@ type Summary struct {
 	OpenParameters bool `json:"open_parameters,omitempty"`
 	// SecretOutputs names the declared outputs whose value uses a NoEcho parameter.
 	SecretOutputs []string `json:"secret_outputs,omitempty"`
+	// Plain is set if no Context could give a reference, an export or an import.
+	Plain bool `json:"plain,omitempty"`
 	// Fingerprint is the [Fingerprint] of the body.
 	Fingerprint string `json:"fingerprint"`
 }
@@ -44,7 +46,11 @@ const (
 
 // Summary describes the template without evaluating it.
 func (t *Template) Summary() Summary {
+	if t.fragment != nil {
+		return Summary{Capabilities: t.fragment.capabilities}
+	}
 	s := Summary{
+		Plain:        !t.Root.mentions(mayRefer),
 		Parameters:   parameters(t.Root.Get("Parameters")),
 		Capabilities: capabilities(t.Root),
 		Transforms:   macroNames(t.Root.Get("Transform")),

@@ -1,6 +1,7 @@
 // Package template reads CloudFormation templates, YAML or JSON, without I/O.
 //
-// Start at [Parse] and [Template.Summary]. [ParseTree] reads any document into
+// Start at [Parse] and [Template.Summary]. [Template.Scan] finds what a template
+// pulls in, and [Template.Pin] rewrites it. [ParseTree] reads any document into
 // a tree of [Node], where scalars keep their text and every node knows its
 // bytes in the original body.
 package template
@@ -19,18 +20,16 @@ const MaxSize = 1_000_000
 
 // Template is a parsed template.
 type Template struct {
-	Root *Node // always a Map
-	body []byte
+	Root     *Node // a Map, except perhaps from [Template.Include]
+	body     []byte
+	fragment *fragment // nil for a whole template
 }
 
 const checkLocation = "Check that the location names the template itself"
 
 // Parse reads a template. It keeps body, which must not change afterwards.
 func Parse(body []byte) (*Template, error) {
-	if len(body) > MaxSize {
-		return nil, fmt.Errorf("the template is larger than CloudFormation's limit of 1 MB (%d bytes)\nSplit it into nested stacks", MaxSize)
-	}
-	if err := refuseMarkup(body); err != nil {
+	if err := refuseContent(body); err != nil {
 		return nil, err
 	}
 	root, err := ParseTree(body)
@@ -41,6 +40,13 @@ func Parse(body []byte) (*Template, error) {
 		return nil, err
 	}
 	return &Template{Root: root, body: body}, nil
+}
+
+func refuseContent(body []byte) error {
+	if len(body) > MaxSize {
+		return fmt.Errorf("the template is larger than CloudFormation's limit of 1 MB (%d bytes)\nSplit it into nested stacks", MaxSize)
+	}
+	return refuseMarkup(body)
 }
 
 var (
