@@ -186,17 +186,21 @@ func check(instances []*instance, readFiles bool) []problem {
 	}
 	var problems []problem
 	e := instances[0].module.evaluator(nil) // shared, so that what instances share is finished once
+	var parameterFiles []string
 	for _, in := range instances {
 		d := &decoder{instance: in, evaluator: e, readFiles: readFiles}
 		e.steps = 0
 		in.block.kind.check(d)
 		if !readFiles {
 			in.locations = d.locations // only while loading, when nothing shares the instance
-			in.module.parameterFiles = append(in.module.parameterFiles, d.parameterFiles...)
+			parameterFiles = append(parameterFiles, d.parameterFiles...)
 		}
 		if problems = addProblems(problems, d.masked()); len(problems) > maxProblems {
 			break
 		}
+	}
+	if m := instances[0].module; !readFiles {
+		m.private = sortedSet(slices.Concat(m.private, parameterFiles))
 	}
 	return problems
 }

@@ -119,7 +119,17 @@ func (m *module) keepOut(state string) {
 	}
 }
 
-func (m *module) excluded(more []string) []string { return sortedSet(slices.Concat(m.private, more)) }
+// excluded shares one list among all stacks, unless more has a file that loading did not know.
+func (m *module) excluded(more []string) []string {
+	isNew := func(path string) bool {
+		_, found := slices.BinarySearch(m.private, path)
+		return !found
+	}
+	if !slices.ContainsFunc(more, isNew) {
+		return m.private
+	}
+	return sortedSet(slices.Concat(m.private, more))
+}
 
 func (m *module) digest() string {
 	var all []byte

@@ -19,8 +19,8 @@ type module struct {
 	sources   map[string][]byte
 	functions map[string]function.Function
 
-	// private lists the files that no zip may hold, apart from parameterFiles, which are those of all stacks.
-	private, parameterFiles []string
+	// private lists the files that no zip may hold. It is sorted once loading has ended.
+	private []string
 
 	settings, defaults hclsyntax.Attributes
 	variables          map[string]*variable

@@ -63,7 +63,7 @@ func (n *sourceNode) source(spec sourceSpec, fresh bool) trigger.Source {
 	return trigger.Source{
 		Location: spec.location, Headers: spec.headers, Fresh: fresh, Identity: fmt.Sprintf("%q", id),
 		AWS:     func(ctx context.Context) (aws.Config, error) { return n.env.Pool.Config(ctx, id) },
-		Archive: true, Exclude: m.excluded(m.parameterFiles), IgnoreFrom: m.dir,
+		Archive: true, Exclude: m.private, IgnoreFrom: m.dir,
 	}
 }
 
