@@ -105,3 +105,12 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestBareDash(t *testing.T) {
+	const body = "a: !Join [-, [-,-,-]]\nb: 'x -, y'\n"
+	root := tree(t, body)
+	if got, want := root.JSON(), `{"a":{"Fn::Join":["-",["-","-","-"]]},"b":"x -, y"}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	checkSpans(t, []byte(body), root)
+}

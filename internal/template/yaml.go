@@ -27,7 +27,7 @@ type anchored struct {
 
 func readYAML(body []byte, start int) (*Node, error) {
 	src := newSource(body, start)
-	doc, err := loadDocument(src, body[start:])
+	doc, err := loadWithDashes(src, body[start:])
 	if err != nil {
 		return nil, err
 	}
