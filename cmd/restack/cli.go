@@ -38,6 +38,7 @@ type grammar struct {
 	History  historyCommand  `cmd:"" group:"Look" help:"Show what happened to a resource, and why."`
 	Output   outputCommand   `cmd:"" group:"Look" help:"Print stored outputs."`
 	Validate validateCommand `cmd:"" group:"Look" help:"Check the config and its local templates, offline."`
+	Inspect  inspectCommand  `cmd:"" group:"Look" help:"Show what a template takes, pulls in and relates, without deploying it."`
 
 	Destroy destroyCommand `cmd:"" group:"Tidy" help:"Delete resources from AWS."`
 	Stored  stateCommand   `cmd:"" group:"Tidy" name:"state" help:"Work on the state itself."`
