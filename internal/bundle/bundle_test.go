@@ -367,3 +367,16 @@ func TestChangedMatchesAnywhereInTheTree(t *testing.T) {
 		wantCode(w, "Child/Grandchild/Fn", zip)
 	})
 }
+
+func TestTransformNeedsEvenAnInactivePathPackaged(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.Write("app.yaml", "Transform: AWS::Serverless-2016-10-31\nConditions:\n  Never: !Equals [a, b]\n"+resources+topic("one")+
+			"  Fn: {Type: AWS::Serverless::Function, Condition: Never, Properties: {Role: r, CodeUri: code}}\n")
+		w.Write("code/index.js", "1")
+		configure(w, "app.yaml", artifacts, `capabilities = ["AUTO_EXPAND"]`)
+		w.Apply().Want(app, converged, "create")
+		if sent := w.Stack("app").Template; !strings.Contains(sent, "restack/sha256/") {
+			w.Fatalf("sent:\n%s", sent)
+		}
+	})
+}

@@ -50,7 +50,7 @@ func (b *Bundle) expand(ctx context.Context, it *item) error {
 	}
 	var wanted []*item
 	for _, ref := range it.scan.References {
-		if ref.Active != nil && !*ref.Active {
+		if ref.Active != nil && !*ref.Active && !it.mustPackage(ref) {
 			continue
 		}
 		child := &item{name: it.name + " > " + ref.ID, ref: ref, parent: it}
@@ -74,6 +74,12 @@ func (b *Bundle) expand(ctx context.Context, it *item) error {
 	return nil
 }
 
+// mustPackage reports a path that a transform meets, and refuses, before any condition is decided.
+func (it *item) mustPackage(ref template.Reference) bool {
+	transformed := ref.Kind == template.KindInclude || ref.Kind == template.KindCode && len(it.summary.Transforms) > 0
+	return transformed && ref.Location != "" && !strings.Contains(ref.Location, "://")
+}
+
 func (b *Bundle) descend(ctx context.Context, it *item) error {
 	it.context = it.parent.context
 	if it.ref.Kind == template.KindNested {
@@ -93,6 +99,13 @@ func (b *Bundle) descend(ctx context.Context, it *item) error {
 	}
 	if err := b.summarise(ctx, it); err != nil {
 		return err
+	}
+	if why := it.ref.OpenParameters; why != "" {
+		it.context.Parameters = map[string]template.Value{}
+		for _, p := range it.summary.Parameters {
+			it.context.Parameters[p.Name] = template.Value{Unknown: why}
+		}
+		maps.Copy(it.context.Parameters, it.ref.Parameters)
 	}
 	return b.expand(ctx, it)
 }
@@ -178,7 +191,7 @@ func (b *Bundle) readAll(ctx context.Context, items []*item) error {
 		switch err := errs[i]; {
 		case err == nil:
 			b.readable = append(b.readable, keyOf(it.place()))
-		case b.neverReadable(it.source, err) && (!it.relative || it.ref.Active == nil):
+		case b.neverReadable(it.source, err) && (!it.relative || it.ref.Active == nil || !*it.ref.Active):
 			it.reason = "it has never been readable: " + unreadable(err)
 		default:
 			return fmt.Errorf("%s in %s: %w", it.ref.LogicalID, it.parent.source.Location, err)
