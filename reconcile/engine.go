@@ -52,6 +52,9 @@ type Pass struct {
 	Force bool
 	// Wait waits for a locked record instead of leaving it as in progress.
 	Wait bool
+	// Prune, if set, deletes what has left the config. Before any write it is
+	// shown what that is, and an error from it ends the pass.
+	Prune func(doomed []Result) error
 
 	// OnEvent, if set, is called with progress, from many goroutines.
 	OnEvent func(Event)

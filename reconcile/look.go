@@ -118,7 +118,7 @@ func (p *pass) look(ctx context.Context, t *task, rec *store.Record, up Upstream
 	if err != nil {
 		return failedLook(err)
 	}
-	obs, err := spec.Observe(ctx, View{Record: rec, Fresh: fresh, Hash: p.state.Hash})
+	obs, err := spec.Observe(ctx, View{Record: rec, Fresh: fresh, Prune: p.Prune != nil, Hash: p.state.Hash})
 	if err != nil {
 		return failedLook(err)
 	}

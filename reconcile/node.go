@@ -22,6 +22,11 @@ type Node struct {
 	Locations []string
 	// Standalone marks a resource that no config declares.
 	Standalone bool
+	// Name is the name in its key. While it cannot be located, no record of that name is an orphan.
+	Name string
+	// MaxFailures, unless zero, stops its block from starting more instances on
+	// content that so many have failed on.
+	MaxFailures int
 
 	// Locate returns the key of the resource's record.
 	Locate func(context.Context) (store.Key, error)
@@ -65,6 +70,8 @@ type View struct {
 	Record *store.Record
 	// Fresh says that no answer from earlier in the pass will do.
 	Fresh bool
+	// Prune says that the write may delete what Observation.Surplus lists.
+	Prune bool
 	// Hash is the keyed hash under which secrets are compared.
 	Hash func(string) string
 }
@@ -112,6 +119,9 @@ type Observation struct {
 	Outside []store.Reason
 	// Adjust lists what needs a write although it is not part of the digest.
 	Adjust []store.Reason
+	// Surplus names parts of the resource that have left the config. With
+	// View.Prune, Adjust must call for their deletion.
+	Surplus []string
 	// Obstacle says why no write can be made. It matters only if one is needed.
 	Obstacle error
 

@@ -88,7 +88,7 @@ func (m *module) identify(instances []*instance) {
 	seen := make(map[place]*instance, len(instances))
 	for _, in := range instances {
 		d := &decoder{instance: in}
-		in.identity = d.identity()
+		in.identity, in.policy = d.identity(), d.policy()
 		m.add(d.problems...)
 		if !in.block.kind.resource || d.problems != nil {
 			continue

@@ -24,6 +24,7 @@ type instance struct {
 	because   *uses
 	arguments []value
 	identity  identity
+	policy    policy
 
 	dependsOn  []*instance
 	references map[string][]string
@@ -140,6 +141,7 @@ func (in *instance) node(env Env) reconcile.Node {
 		n.DependsOn = append(n.DependsOn, other.address)
 	}
 	if in.block.kind.resource {
+		n.Name, n.MaxFailures = in.name, in.policy.maxFailures
 		n.Locate = func(ctx context.Context) (store.Key, error) {
 			session, err := in.session(ctx, env)
 			if err != nil {

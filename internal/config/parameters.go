@@ -115,14 +115,14 @@ func (d *decoder) applyFile(v value, name string, file *paramfile.File, s *stack
 	}
 	if file.StackPolicy != "" {
 		v.name = "the StackPolicy of " + name
-		s.Policy = d.policy(v, reconcile.Text{Value: file.StackPolicy})
+		s.Policy = d.stackPolicy(v, reconcile.Text{Value: file.StackPolicy})
 	}
 }
 
 func setPolicy(d *decoder, v value, s *stack.Spec) {
 	written, isScalar := v.scalar()
 	if !isScalar || written == "" || strings.HasPrefix(strings.TrimSpace(written), "{") {
-		s.Policy = d.policy(v, d.canonical(v))
+		s.Policy = d.stackPolicy(v, d.canonical(v))
 		return
 	}
 	if _, data, ok := d.file(v); ok {
@@ -130,12 +130,12 @@ func setPolicy(d *decoder, v value, s *stack.Spec) {
 		if err != nil || len(data) == 0 {
 			d.refuse(v, "names a file that is empty, or is not UTF-8 text", "")
 		}
-		s.Policy = d.policy(v, reconcile.Text{Value: string(data)})
+		s.Policy = d.stackPolicy(v, reconcile.Text{Value: string(data)})
 	}
 }
 
-// policy respells the JSON, so that layout and the order of keys are never a change.
-func (d *decoder) policy(v value, t reconcile.Text) reconcile.Text {
+// stackPolicy respells the JSON, so that layout and the order of keys are never a change.
+func (d *decoder) stackPolicy(v value, t reconcile.Text) reconcile.Text {
 	if t.Unknown || t.Value == "" {
 		return t
 	}
