@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ func (p *pass) act(ctx context.Context, t *task) {
 	if !t.needed {
 		return
 	}
-	if slices.ContainsFunc(t.deps, func(dep *task) bool { return dep.acted }) {
+	if slices.ContainsFunc(t.before, func(dep *task) bool { return dep.acted }) {
 		t.acted = true
 		if err := p.lookers.Acquire(ctx, 1); err != nil {
 			t.conclude(ctx, err)
@@ -52,7 +53,7 @@ func (p *pass) write(ctx context.Context, t *task) error {
 		if !ok || !p.Wait {
 			return err
 		}
-		dep := &task{Node: busy.dep.Node, record: busy.dep.record}
+		dep := &task{Node: busy.dep.Node, key: busy.dep.key, record: busy.dep.record}
 		if err := p.locked(ctx, dep, p.finish); err != nil {
 			return err
 		}
@@ -106,7 +107,7 @@ func (p *pass) locked(ctx context.Context, t *task, do work) error {
 }
 
 func (p *pass) tryLocked(ctx context.Context, t *task, do work) error {
-	key := t.record.Key
+	key := t.key
 	// The claim comes before the slot, or overlapping passes would queue up for one record.
 	if !p.claims.Take(key) {
 		return &store.LockedError{Holder: "this process"}
@@ -114,6 +115,11 @@ func (p *pass) tryLocked(ctx context.Context, t *task, do work) error {
 	defer p.claims.Release(key)
 	slots := p.lookers
 	if t.todo {
+		leave, err := t.rollout.enter(ctx)
+		if err != nil {
+			return err
+		}
+		defer leave()
 		slots = p.writers
 	}
 	if err := slots.Acquire(ctx, 1); err != nil {
@@ -155,6 +161,10 @@ func (p *pass) converge(ctx context.Context, t *task, lock *store.Lock) error {
 			return err
 		}
 		t.show(t.record, l)
+		stop := cmp.Or(t.gate, t.veto)
+		if l.writes() {
+			stop = cmp.Or(stop, t.rollout.stop(t.record, l.obs.Revision))
+		}
 		switch {
 		case l.busy():
 			err = l.obs.Wait(ctx, p.reporter(t, l.obs.Secrets))
@@ -163,8 +173,8 @@ func (p *pass) converge(ctx context.Context, t *task, lock *store.Lock) error {
 				err = t.save(ctx, lock, &rec)
 			}
 			return err
-		case t.gate != "":
-			t.block(t.gate)
+		case stop != "":
+			t.block(stop)
 			return nil
 		case l.obs.Partial:
 			return errors.New("a value is still unknown although its dependencies have ended")
@@ -195,7 +205,7 @@ func (p *pass) freshUpstream(ctx context.Context, t *task, stages *[]func(contex
 	up := make(Upstream, len(t.deps))
 	for _, dep := range t.deps {
 		if !dep.isSource() {
-			rec, err := p.state.Get(ctx, dep.record.Key)
+			rec, err := p.state.Get(ctx, dep.key)
 			if err != nil {
 				return nil, err
 			}

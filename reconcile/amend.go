@@ -19,7 +19,7 @@ func (t *task) amend(rec *store.Record, l look) bool {
 	if rec.Version() == "" && !converged {
 		return false // what never got as far as a request leaves no record
 	}
-	changed := t.label(rec)
+	changed := t.label(rec, converged)
 	problem := ""
 	if l.err != nil && (l.obs == nil || l.obs.Obstacle != nil) {
 		problem = l.err.Error()
@@ -35,13 +35,17 @@ func (t *task) amend(rec *store.Record, l look) bool {
 }
 
 // label names the record after its node, unless the node only borrows a config's record.
-func (t *task) label(rec *store.Record) bool {
+// Until it has converged, what is deployed may still use its old dependencies.
+func (t *task) label(rec *store.Record, converged bool) bool {
 	if t.Standalone && !rec.Standalone && rec.Version() != "" {
 		return false
 	}
 	keys := t.dependencyKeys()
-	same := rec.Address == t.Address && rec.Standalone == t.Standalone && slices.Equal(rec.DependsOn, keys)
-	rec.Address, rec.Standalone, rec.DependsOn = t.Address, t.Standalone, keys
+	if !converged {
+		keys = sortedKeys(append(keys, rec.DependsOn...))
+	}
+	same := rec.Address == t.Address && rec.Standalone == t.Standalone && !rec.Orphaned && slices.Equal(rec.DependsOn, keys)
+	rec.Address, rec.Standalone, rec.Orphaned, rec.DependsOn = t.Address, t.Standalone, false, keys
 	return !same
 }
 

@@ -20,6 +20,9 @@ func (p *pass) choose(ctx context.Context) error {
 		return err
 	}
 	scope := slices.Clone(asked)
+	if p.seesOrphans() {
+		scope = slices.Repeat([]bool{true}, len(p.tasks))
+	}
 	if p.Changed != nil {
 		p.graph.Reverse().Spread(scope, always)
 	}
@@ -65,11 +68,16 @@ func (p *pass) named() ([]bool, error) {
 				named[i], found = true, true
 			}
 		}
-		if !found {
+		if !found && (p.Prune == nil || !p.recorded(pattern)) {
 			return nil, unknownAddress(pattern, "the config", known)
 		}
 	}
 	return named, nil
+}
+
+func (p *pass) recorded(pattern string) bool {
+	_, err := Find(p.snapshot, []string{pattern})
+	return err == nil
 }
 
 func unknownAddress(pattern, place string, known []string) error {

@@ -35,13 +35,15 @@ func Find(snapshot *store.Snapshot, addresses []string) ([]*store.Record, error)
 			return nil, unknownAddress(pattern, "the state", known)
 		}
 	}
-	slices.SortFunc(found, func(a, b *store.Record) int {
-		if a.Address != b.Address {
-			return compareAddresses(a.Address, b.Address)
-		}
-		return strings.Compare(a.Key.String(), b.Key.String())
-	})
+	slices.SortFunc(found, compareRecords)
 	return found, nil
+}
+
+func compareRecords(a, b *store.Record) int {
+	if a.Address != b.Address {
+		return compareAddresses(a.Address, b.Address)
+	}
+	return strings.Compare(a.Key.String(), b.Key.String())
 }
 
 // compareAddresses puts stack.fn[2] before stack.fn[10].
@@ -82,7 +84,7 @@ func (p *pass) linkForDeletion(keys []store.Key) {
 		if rec, ok := p.snapshot.Records[key]; ok {
 			index[key] = len(p.tasks)
 			p.tasks = append(p.tasks, &task{
-				Node: &Node{Address: rec.Address}, record: rec, selected: true, todo: true,
+				Node: &Node{Address: rec.Address}, key: key, record: rec, selected: true, todo: true,
 				result: Result{Action: store.Delete, Status: Pending},
 			})
 		}
@@ -93,7 +95,9 @@ func (p *pass) linkForDeletion(keys []store.Key) {
 			i, doomed := index[used]
 			user, userDoomed := index[key]
 			if doomed && userDoomed {
-				p.graph[i], p.tasks[i].deps = append(p.graph[i], user), append(p.tasks[i].deps, p.tasks[user])
+				t := p.tasks[i]
+				p.graph[i], t.deps = append(p.graph[i], user), append(t.deps, p.tasks[user])
+				t.before = t.deps
 			} else if doomed {
 				p.tasks[i].fail(fmt.Errorf("%s still depends on it\nDelete that too, or apply a config in which it no longer does", rec.Address))
 			}

@@ -67,7 +67,7 @@ func (e *Engine) Plan(ctx context.Context, opts Pass) ([]Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.results(), nil
+	return append(p.results(), p.orphanResults()...), nil
 }
 
 // Apply brings each node in step, as soon as its dependencies are. If ctx
@@ -77,6 +77,11 @@ func (e *Engine) Apply(ctx context.Context, opts Pass) ([]Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := p.confirmPrune(); err != nil {
+		return nil, err
+	}
+	p.planRollouts()
 	p.graph.Walk(0, func(i int) { p.act(ctx, p.tasks[i]) })
-	return p.results(), nil
+	orphans, err := p.settleOrphans(ctx)
+	return append(p.results(), orphans...), err
 }

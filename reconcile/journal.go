@@ -29,7 +29,7 @@ func (p *pass) start(ctx context.Context, t *task, lock *store.Lock, l look, sta
 		}
 		return err
 	}
-	t.label(&rec)
+	t.label(&rec, false)
 	notice(&rec, l.obs)
 	return p.journal(ctx, t, lock, &rec, store.Operation{
 		Token: newToken(l.obs.Revision.Digest), Action: l.Action, Revision: l.obs.Revision,
@@ -102,6 +102,7 @@ func (p *pass) run(ctx context.Context, t *task, lock *store.Lock, resumed bool)
 	if outcome.End != Superseded {
 		t.ran(op)
 	}
+	t.rollout.ended(t.record, op.Revision, outcome.End)
 	return t.end(ctx, lock, op, outcome)
 }
 

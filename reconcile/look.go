@@ -43,6 +43,17 @@ func (p *pass) examine(ctx context.Context, t *task) {
 	}
 	l := p.look(ctx, t, t.record, t.upstream(), false)
 	t.show(t.record, l)
+	if l.obs != nil {
+		t.surplus = l.obs.Surplus
+		// Thousands of revisions are worth keeping only if they relate to others.
+		if r := l.obs.Revision; len(r.Provides)+len(r.Needs)+len(t.revision().Provides)+len(t.revision().Needs) > 0 {
+			t.seen = &store.Revision{Provides: r.Provides, Needs: r.Needs}
+		}
+	}
+	if l.writes() && t.veto != "" {
+		t.block(t.veto)
+		return
+	}
 	t.todo = l.writes() || l.busy()
 	if rec := *t.record; !t.todo && t.amend(&rec, l) {
 		t.amended = &rec
@@ -59,7 +70,7 @@ func (t *task) upstream() Upstream {
 
 // brokenDependency returns a dependency whose values cannot be relied on.
 func (t *task) brokenDependency() *task {
-	for _, dep := range t.deps {
+	for _, dep := range t.before {
 		if s := dep.result.Status; s == Failed || s == Blocked {
 			return dep
 		}
@@ -68,7 +79,7 @@ func (t *task) brokenDependency() *task {
 }
 
 func (t *task) inheritedGate() string {
-	for _, dep := range t.deps {
+	for _, dep := range t.before {
 		if dep.gate != "" {
 			return dep.gate
 		}
@@ -118,7 +129,7 @@ func (p *pass) look(ctx context.Context, t *task, rec *store.Record, up Upstream
 	if err != nil {
 		return failedLook(err)
 	}
-	obs, err := spec.Observe(ctx, View{Record: rec, Fresh: fresh, Prune: p.Prune != nil, Hash: p.state.Hash})
+	obs, err := spec.Observe(ctx, View{Record: rec, Fresh: fresh, Prune: p.Prune != nil && (t.pruning || !p.confirmed), Hash: p.state.Hash})
 	if err != nil {
 		return failedLook(err)
 	}

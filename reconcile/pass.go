@@ -19,25 +19,36 @@ type pass struct {
 	snapshot *store.Snapshot
 	tasks    []*task
 	graph    schedule.Graph
+	orphans  []*store.Record
+	// confirmed is set once the caller has agreed to what is pruned.
+	confirmed bool
 }
 
 // task is a node within a pass. Only its own visit writes to it, and its
 // dependants read it afterwards.
 type task struct {
 	*Node
-	// deps are the nodes whose values it may use.
-	deps []*task
+	// deps are the nodes whose values it may use. before also has those that only come first.
+	deps, before []*task
+	rollout      *rollout
 	// asked is set for what the caller named, selected also for what that entails,
 	// and needed also for what merely supplies values.
 	asked, selected, needed bool
 
+	// key is zero unless it has been located.
+	key    store.Key
 	record *store.Record
 	// lost says why there is no record to work on.
 	lost   error
 	result Result
 	offer  Offer
-	// gate says why its dependants may not be written.
-	gate string
+	// seen is the revision that it was last seen to need, if the pass uses any of it.
+	seen *store.Revision
+	// gate says why it and its dependants may not be written, and veto why it alone may not.
+	gate, veto string
+	// surplus names the parts of it that have left the config, and pruning says that they may go.
+	surplus []string
+	pruning bool
 	// todo is set if it needs more than a look, amended if only its record does.
 	todo    bool
 	amended *store.Record
@@ -59,7 +70,11 @@ func (e *Engine) survey(ctx context.Context, opts Pass) (*pass, error) {
 	if err := p.choose(ctx); err != nil {
 		return nil, err
 	}
+	p.findOrphans()
 	p.examineAll(ctx)
+	if err := p.relate(ctx); err != nil {
+		return nil, err
+	}
 	return p, ctx.Err()
 }
 
@@ -82,6 +97,7 @@ func (p *pass) link() error {
 			}
 			p.graph[i], t.deps = append(p.graph[i], dep), append(t.deps, p.tasks[dep])
 		}
+		t.before = slices.Clip(t.deps)
 	}
 	return p.checkCycle()
 }
@@ -115,7 +131,7 @@ func (p *pass) locate(ctx context.Context, marked []bool) error {
 	var errs []error
 	owners := map[store.Key]*task{}
 	for _, t := range p.tasks {
-		key := t.record.Key
+		key := t.key
 		if first, taken := owners[key]; taken && key != (store.Key{}) {
 			errs = append(errs, fmt.Errorf("%s and %s are both %s %s in account %s, region %s\nGive one of them another name",
 				first.where(), t.where(), key.Kind, key.Name, key.Account, key.Region))
@@ -131,7 +147,7 @@ func (p *pass) locateOne(ctx context.Context, t *task) {
 		t.lost = err
 		return
 	}
-	t.record.Key, t.lost = key, p.snapshot.Damaged[key]
+	t.key, t.record.Key, t.lost = key, key, p.snapshot.Damaged[key]
 	if rec, ok := p.snapshot.Records[key]; ok {
 		t.record = rec
 	}
@@ -150,21 +166,28 @@ func (p *pass) results() []Result {
 
 func (t *task) report() Result {
 	r := t.result
-	r.Address, r.Key, r.Source = t.Address, t.record.Key, t.isSource()
-	r.DependsOn, r.References = t.DependsOn, t.References
+	r.Address, r.Key, r.Source = t.Address, t.key, t.isSource()
+	r.DependsOn, r.References = slices.Clip(t.DependsOn), t.References
+	for _, provider := range t.before[len(t.deps):] {
+		r.DependsOn = append(r.DependsOn, provider.Address)
+	}
 	return r
 }
 
 // dependencyKeys lists the records that t comes after, looking through sources.
 func (t *task) dependencyKeys() []store.Key {
 	var keys []store.Key
-	for _, dep := range t.deps {
+	for _, dep := range t.before {
 		if dep.isSource() {
 			keys = append(keys, dep.dependencyKeys()...)
-		} else {
-			keys = append(keys, dep.record.Key)
+		} else if dep.key != (store.Key{}) {
+			keys = append(keys, dep.key)
 		}
 	}
+	return sortedKeys(keys)
+}
+
+func sortedKeys(keys []store.Key) []store.Key {
 	slices.SortFunc(keys, func(a, b store.Key) int { return strings.Compare(a.String(), b.String()) })
 	return slices.Compact(keys)
 }

@@ -16,7 +16,8 @@ const (
 	Pending    Status = "pending"
 	InProgress Status = "in_progress"
 	Failed     Status = "failed"
-	Blocked    Status = "blocked" // by a dependency
+	Blocked    Status = "blocked" // by a dependency, or by MaxFailures
+	Orphaned   Status = "orphaned"
 )
 
 // Result is what a pass found, and did, for one node. Its texts hold no
@@ -46,6 +47,8 @@ func Recorded(rec *store.Record) Result {
 	r := Result{Address: rec.Address, Key: rec.Key, Action: store.None, Status: Converged, Values: rec.Values}
 	revision := rec.Applied
 	switch {
+	case rec.Orphaned:
+		r.Status, r.Notes = Orphaned, []string{"it is left running; apply --prune deletes it"}
 	case rec.Pending != nil:
 		r.Status, r.Action, r.Reasons, revision = InProgress, rec.Pending.Action, rec.Pending.Reasons, &rec.Pending.Revision
 		r.Notes = []string{"operation " + rec.Pending.Token + " started at " + formatTime(rec.Pending.Started)}

@@ -45,6 +45,8 @@ type Record struct {
 	Address string `json:"address"`
 	// Standalone marks a resource that no config declares, and so is never an orphan.
 	Standalone bool `json:"standalone,omitempty"`
+	// Orphaned is set once a pass has found that the config no longer declares it.
+	Orphaned bool `json:"orphaned,omitempty"`
 	// DependsOn orders deletions once the config is gone.
 	DependsOn []Key `json:"depends_on,omitempty"`
 

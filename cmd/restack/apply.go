@@ -13,9 +13,12 @@ import (
 )
 
 type applyCommand struct {
-	Addresses []string `arg:"" optional:"" name:"address" sep:"none" help:"Only these, such as stack.app or 'stack.app[0]'."`
-	Changed   []string `sep:"none" placeholder:"LOCATION" help:"Only what uses this object or prefix, and its dependants. Waits until they have converged. Repeatable."`
-	Force     bool     `help:"Update even what has not changed, or has failed."`
+	Addresses   []string `arg:"" optional:"" name:"address" sep:"none" help:"Only these, such as stack.app or 'stack.app[0]'."`
+	Changed     []string `sep:"none" placeholder:"LOCATION" help:"Only what uses this object or prefix, and its dependants. Waits until they have converged. Repeatable."`
+	Force       bool     `help:"Update even what has not changed, or has failed."`
+	Prune       bool     `help:"Delete what has left the config."`
+	Yes         bool     `short:"y" help:"Do not ask before deleting."`
+	concurrency `embed:""`
 }
 
 func (c *applyCommand) Run(ctx context.Context, a *app) error {
@@ -28,7 +31,10 @@ func (c *applyCommand) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	s.pass.Addresses, s.pass.Force, s.pass.Changed, s.pass.Wait = c.Addresses, c.Force, changed.function(), len(changed) > 0
-	results, err := s.apply(ctx, 0)
+	if c.Prune {
+		s.pass.Prune = func(doomed []reconcile.Result) error { return a.confirmDeletion(ctx, doomed, c.Yes) }
+	}
+	results, err := s.apply(ctx, c.Concurrency)
 	if errors.Is(err, reconcile.ErrNoMatch) {
 		return fmt.Errorf("nothing in the config uses %s\nrestack plan --json lists each resource's inputs", changed)
 	}

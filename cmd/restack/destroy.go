@@ -14,8 +14,9 @@ import (
 )
 
 type destroyCommand struct {
-	Addresses []string `arg:"" optional:"" name:"address" sep:"none" help:"Only these. The default is all that the state holds."`
-	Yes       bool     `short:"y" help:"Do not ask."`
+	Addresses   []string `arg:"" optional:"" name:"address" sep:"none" help:"Only these. The default is all that the state holds."`
+	Yes         bool     `short:"y" help:"Do not ask."`
+	concurrency `embed:""`
 }
 
 func (c *destroyCommand) Run(ctx context.Context, a *app) error {
@@ -35,32 +36,34 @@ func (c *destroyCommand) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	var doomed []reconcile.Result
+	var keys []store.Key
 	for _, rec := range records {
-		doomed = append(doomed, reconcile.Recorded(rec))
+		doomed, keys = append(doomed, reconcile.Result{Address: rec.Address, Key: rec.Key}), append(keys, rec.Key)
 	}
-	results, err := s.destroy(ctx, doomed, c.Yes)
+	if err := a.confirmDeletion(ctx, doomed, c.Yes); err != nil {
+		return err
+	}
+	results, err := reconcile.New(s.state, c.Concurrency).Destroy(ctx, s.pass, keys)
+	s.progress.Close()
 	if err != nil {
 		return err
 	}
 	return a.print(results, report.Style{})
 }
 
-func (s *session) destroy(ctx context.Context, doomed []reconcile.Result, yes bool) ([]reconcile.Result, error) {
-	var keys []store.Key
-	var lines []string
-	for _, r := range doomed {
-		keys, lines = append(keys, r.Key), append(lines, report.Name(r))
-	}
-	if err := s.confirm(ctx, "These will be deleted from AWS:", lines, yes); err != nil {
-		return nil, err
-	}
-	return reconcile.New(s.state, 0).Destroy(ctx, s.pass, keys)
-}
-
-// confirm lists what is about to happen, and fails unless a person or --yes agrees.
-func (a *app) confirm(ctx context.Context, heading string, lines []string, yes bool) error {
+// confirmDeletion lists what is about to go, and fails unless a person or --yes
+// agrees. A result with notes stands for the parts of it that they name.
+func (a *app) confirmDeletion(ctx context.Context, doomed []reconcile.Result, yes bool) error {
 	if !yes || !a.Quiet {
-		a.errs.Line(heading + "\n  " + strings.Join(lines, "\n  "))
+		a.errs.Line("These will be deleted from AWS:")
+		for _, r := range doomed {
+			if len(r.Notes) == 0 {
+				a.errs.Line(" ", report.Name(r))
+			}
+			for _, part := range r.Notes {
+				a.errs.Line(" ", report.Clean(part), "of", report.Name(r))
+			}
+		}
 	}
 	if yes {
 		return nil

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 
@@ -11,6 +12,18 @@ import (
 	"github.com/restack/restack/store"
 	"github.com/restack/restack/trigger"
 )
+
+type concurrency struct {
+	Concurrency int `default:"50" env:"RESTACK_CONCURRENCY" placeholder:"N" help:"The most operations to run at once. The default is ${default}."`
+}
+
+// Validate is called by kong.
+func (c concurrency) Validate() error {
+	if c.Concurrency < 1 {
+		return errors.New("--concurrency must be at least 1")
+	}
+	return nil
+}
 
 // session is the wiring for one pass.
 type session struct {

@@ -175,5 +175,7 @@ func (p *process) end() {
 
 func (p *process) converged() bool {
 	return p.err == nil && len(p.results) > 0 &&
-		!slices.ContainsFunc(p.results, func(r reconcile.Result) bool { return r.Status != reconcile.Converged })
+		!slices.ContainsFunc(p.results, func(r reconcile.Result) bool {
+			return r.Status != reconcile.Converged && r.Status != reconcile.Orphaned
+		})
 }
