@@ -39,6 +39,7 @@ type grammar struct {
 	Output   outputCommand   `cmd:"" group:"Look" help:"Print stored outputs."`
 	Validate validateCommand `cmd:"" group:"Look" help:"Check the config and its local templates, offline."`
 	Inspect  inspectCommand  `cmd:"" group:"Look" help:"Show what a template takes, pulls in and relates, without deploying it."`
+	Graph    graphCommand    `cmd:"" group:"Look" help:"Show which instance depends on which, and why, offline."`
 
 	Destroy destroyCommand `cmd:"" group:"Tidy" help:"Delete resources from AWS."`
 	Stored  stateCommand   `cmd:"" group:"Tidy" name:"state" help:"Work on the state itself."`

@@ -1,0 +1,7 @@
+Resources:
+  Topic:
+    Type: AWS::SNS::Topic
+    Properties:
+      DisplayName: Alerts
+Outputs:
+  TopicArn: {Value: !Ref Topic}
