@@ -124,6 +124,7 @@ linters:
         kinds:
           list-mode: lax
           files:
+            - ${config-path}/internal/resource/**
             - ${config-path}/internal/stack/**
             - ${config-path}/internal/stackset/**
             - ${config-path}/customres/**
@@ -140,6 +141,7 @@ linters:
             - github.com/restack/restack/trigger$
             - github.com/restack/restack/reconcile$
             - github.com/restack/restack/internal/bundle$
+            - github.com/restack/restack/internal/resource$
           deny:
             - pkg: github.com/restack/restack/
               desc: a package imports only from the rows above it
@@ -160,6 +162,7 @@ linters:
             - github.com/restack/restack/trigger$
             - github.com/restack/restack/reconcile$
             - github.com/restack/restack/internal/bundle$
+            - github.com/restack/restack/internal/resource$
             - github.com/restack/restack/internal/stack$
             - github.com/restack/restack/internal/stackset$
             - github.com/restack/restack/customres$
@@ -185,6 +188,7 @@ linters:
             - github.com/restack/restack/trigger$
             - github.com/restack/restack/reconcile$
             - github.com/restack/restack/internal/bundle$
+            - github.com/restack/restack/internal/resource$
             - github.com/restack/restack/internal/stack$
             - github.com/restack/restack/internal/stackset$
             - github.com/restack/restack/customres$

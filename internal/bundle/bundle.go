@@ -178,7 +178,10 @@ func (b *Bundle) Describe(r *store.Revision) {
 			r.Inputs = append(r.Inputs, store.Input{Name: c.Name, Value: "sha256:" + c.SHA256, Label: c.Location})
 		}
 		r.Contents = append(r.Contents, c)
-		r.Provides, r.Needs = append(r.Provides, it.scan.Exports...), append(r.Needs, it.scan.Imports...)
+		// Exports and imports belong to one account and region.
+		if b.use.Spread == nil {
+			r.Provides, r.Needs = append(r.Provides, it.scan.Exports...), append(r.Needs, it.scan.Imports...)
+		}
 	}
 }
 

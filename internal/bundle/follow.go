@@ -28,6 +28,8 @@ type Use struct {
 	Parameters map[string]template.Value
 	StackName  string
 	Memory     Memory
+	// Spread is set for content that runs in many accounts and regions.
+	Spread *Spread
 }
 
 // Follow finds and reads all that the template pulls in when it is used so.
@@ -36,6 +38,9 @@ func (b *Bundle) Follow(ctx context.Context, use Use) error {
 	b.use, b.root.context = use, template.Context{
 		Parameters: use.Parameters, StackName: use.StackName,
 		Region: s.Region, Account: s.Account, Partition: s.Partition, URLSuffix: s.URLSuffix,
+	}
+	if use.Spread != nil {
+		b.root.context.Region, b.root.context.Account = "", ""
 	}
 	if err := b.expand(ctx, b.root); err != nil {
 		return err
@@ -113,7 +118,7 @@ func (b *Bundle) descend(ctx context.Context, it *item) error {
 // scanWithSSM reads the SSM parameters on which locations depend, which may lead to others.
 func (b *Bundle) scanWithSSM(ctx context.Context, it *item) error {
 	for range maxDepth {
-		if err := b.scan(ctx, it); err != nil || len(it.scan.NeedsSSM) == 0 {
+		if err := b.scan(ctx, it); err != nil || len(it.scan.NeedsSSM) == 0 || b.use.Spread != nil {
 			return err
 		}
 		known := map[string]template.Value{}
@@ -143,7 +148,11 @@ func (b *Bundle) wants(it *item) bool {
 		return false
 	}
 	if ref.Location == "" {
-		it.reason = ref.Reason
+		it.reason = b.use.Spread.explain(ref.Reason)
+		return false
+	}
+	if ref.Kind == template.KindSSM && b.use.Spread != nil {
+		it.reason = "each account and region has its own SSM parameters"
 		return false
 	}
 	loc := trigger.Location{Scheme: trigger.SSM, Key: ref.Location}

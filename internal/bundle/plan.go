@@ -43,6 +43,8 @@ func (b *Bundle) plan(editable bool) {
 		root.way = byCopy
 	case root.source.Location.Scheme != trigger.S3:
 		root.way, root.reason = unsendable, fmt.Sprintf("it has %d bytes, and over %d CloudFormation reads a template only from S3", root.content.Size, inlineLimit)
+	case b.use.Spread != nil:
+		root.way, root.reason = root.withoutPin("it is too large to send inline; " + noCopy)
 	case root.content.Version != "":
 		root.way = byVersion
 	default:
@@ -65,6 +67,9 @@ func (b *Bundle) wayFor(it *item, editable bool) (way, string) {
 	if why == "" && !editable {
 		why = "the template that names it cannot be sent with changes unless it is copied to artifact_bucket"
 	}
+	if why == "" && b.use.Spread != nil {
+		why = b.whyNoCopy(it)
+	}
 	switch {
 	case it.ref.Kind == template.KindSSM && !it.ref.Dynamic:
 		return leftAlone, "CloudFormation reads it again at each update"
@@ -74,6 +79,8 @@ func (b *Bundle) wayFor(it *item, editable bool) (way, string) {
 		return loose, why
 	case loc.Version != "" && !it.misspelt() && (why != "" || b.bucket.Name == "" || !slices.ContainsFunc(it.children, isTracked)):
 		return asWritten, ""
+	case why != "" && b.use.Spread != nil && editable && it.ref.Fixed == "":
+		return it.withoutPin(why)
 	case why != "" && (it.misspelt() || loc.Scheme != trigger.S3):
 		return unsendable, why
 	case why != "":
@@ -104,24 +111,27 @@ func (it *item) looseKey() string { return keyOf(it.name, it.place()) }
 func (b *Bundle) Obstacle() error {
 	for it := range b.root.all() {
 		if it.way == unsendable {
-			return fmt.Errorf("%s %s cannot be sent: %s\n%s", it.ref.Kind, it.source.Location, it.reason, it.remedy("Set artifact_bucket (or --artifact-bucket) to a bucket that restack may copy it to"))
+			return fmt.Errorf("%s %s cannot be sent: %s\n%s", it.ref.Kind, it.source.Location, it.reason, b.remedy(it, "Set artifact_bucket (or --artifact-bucket) to a bucket that restack may copy it to"))
 		}
 		if was, ok := b.use.Memory.Loose[it.looseKey()]; ok && it.way == loose && it.readOnce() && was != it.content.SHA256 {
-			return it.undeployable()
+			return b.undeployable(it)
 		}
 	}
 	return nil
 }
 
-func (it *item) undeployable() error {
+func (b *Bundle) undeployable(it *item) error {
 	return fmt.Errorf("%s has changed, but CloudFormation redeploys %s only if its location changes, and it cannot be pinned: %s\n%s",
 		it.source.Location, it.ref.LogicalID, it.reason,
-		it.remedy("Set artifact_bucket (or --artifact-bucket), or turn on versioning in its bucket and upload it again"))
+		b.remedy(it, "Set artifact_bucket (or --artifact-bucket), or turn on versioning in its bucket and upload it again"))
 }
 
-func (it *item) remedy(usual string) string {
+func (b *Bundle) remedy(it *item, usual string) string {
 	if it.ref.Fixed != "" {
 		return "Give each version a location of its own, or list it in ignore"
+	}
+	if b.use.Spread != nil {
+		return b.spreadRemedy(it)
 	}
 	return usual
 }
@@ -157,7 +167,7 @@ func (b *Bundle) Stranded(ctx context.Context, d Deployed) (obstacle, err error)
 		if !moved && slices.ContainsFunc(was.References, func(ref template.Reference) bool {
 			return ref.ID == top.ref.ID && ref.Location == top.ref.Location && maps.Equal(ref.Parameters, top.ref.Parameters)
 		}) {
-			return it.undeployable(), nil
+			return b.undeployable(it), nil
 		}
 	}
 	return nil, nil

@@ -16,6 +16,7 @@ import (
 
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/stack"
+	"github.com/restack/restack/internal/stackset"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/trigger"
 )
@@ -54,9 +55,10 @@ type Config struct {
 
 // Env is what the nodes of one pass share.
 type Env struct {
-	Pool   *awsclient.Pool
-	Reader *trigger.Reader
-	Stacks *stack.Kind
+	Pool      *awsclient.Pool
+	Reader    *trigger.Reader
+	Stacks    *stack.Kind
+	StackSets *stackset.Kind
 }
 
 // Load reads and checks a config without using the network. Its error lists every problem found.
@@ -167,13 +169,16 @@ func (c *Config) Validate() error {
 	return c.instances[0].module.report(check(c.instances, true))
 }
 
-// Specs returns the stacks as far as they are known offline, without a Session.
-// What Validate would report is left out of them.
+// Specs returns the stacks, and the stack that each stack set makes, as far as they are known
+// offline, without a Session. What Validate would report is left out of them.
 func (c *Config) Specs() []stack.Spec {
 	var specs []stack.Spec
 	for _, in := range c.instances {
-		if in.block.kind.name == stack.KindName {
-			specs = append(specs, decodeStack(in.decoder(nil)))
+		switch in.block.kind.name {
+		case stack.KindName:
+			specs = append(specs, decodeStack(in.decoder(nil), stackArguments))
+		case stackset.KindName:
+			specs = append(specs, decodeStack(in.decoder(nil), templateArguments))
 		}
 	}
 	return specs

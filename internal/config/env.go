@@ -4,6 +4,7 @@ import (
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/bundle"
 	"github.com/restack/restack/internal/stack"
+	"github.com/restack/restack/internal/stackset"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/trigger"
 )
@@ -12,10 +13,10 @@ import (
 func NewEnv(pool *awsclient.Pool, sources trigger.Options) Env {
 	reader := trigger.NewReader(sources)
 	loader := &bundle.Loader{Reader: reader, Cache: sources.Cache}
-	return Env{Pool: pool, Reader: reader, Stacks: &stack.Kind{Pool: pool, Bundles: loader}}
+	return Env{Pool: pool, Reader: reader, Stacks: &stack.Kind{Pool: pool, Bundles: loader}, StackSets: &stackset.Kind{Pool: pool, Bundles: loader}}
 }
 
 // Kinds returns what runs the operations on each kind of record.
 func (e Env) Kinds() map[string]reconcile.Kind {
-	return map[string]reconcile.Kind{stack.KindName: e.Stacks}
+	return map[string]reconcile.Kind{stack.KindName: e.Stacks, stackset.KindName: e.StackSets}
 }

@@ -56,7 +56,7 @@ func last(c *Config) *instance { return c.instances[len(c.instances)-1] }
 
 func resolve(in *instance, up reconcile.Upstream) (stack.Spec, error) {
 	d := in.decoder(up)
-	spec := decodeStack(d)
+	spec := decodeStack(d, stackArguments)
 	return spec, d.err()
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/internal/stack"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/trigger"
@@ -15,37 +16,40 @@ import (
 // maxARNs is AWS's limit on notification topics, and on rollback alarms.
 const maxARNs = 5
 
-// stackArguments are decoded in order, so that later ones win over earlier ones.
-var stackArguments = []argument[stack.Spec]{
+// templateArguments belong to stacks and stack sets. A table is decoded in order, so that later ones win over earlier ones.
+var templateArguments = []argument[stack.Spec]{
 	{"template", setTemplate},
 	{"headers", setHeaders},
 	{"parameters_file", setParameterFiles},
 	{"parameters", setParameters},
 	{"tags", setTags},
-	{"stack_policy", setPolicy},
 	{"capabilities", func(d *decoder, v value, s *stack.Spec) { s.Capabilities = d.capabilities(v) }},
 	{"triggers", func(d *decoder, v value, s *stack.Spec) { s.Triggers = d.triggers(v) }},
-	{"role_arn", func(d *decoder, v value, s *stack.Spec) { s.RoleARN = d.formed(v, roleForm) }},
-	{"notification_arns", func(d *decoder, v value, s *stack.Spec) { s.NotificationARNs = d.arns(v, topicForm) }},
-	{"rollback_alarms", func(d *decoder, v value, s *stack.Spec) { s.Alarms = d.arns(v, alarmForm) }},
-	{"termination_protection", func(d *decoder, v value, s *stack.Spec) { s.Protection = d.flag(v) }},
-	{"disable_rollback", func(d *decoder, v value, s *stack.Spec) { on := d.flag(v); s.DisableRollback = on != nil && *on }},
 	{"artifact_bucket", func(d *decoder, v value, s *stack.Spec) { s.Content.ArtifactBucket = d.bucket(v) }},
 	{"follow", func(d *decoder, v value, s *stack.Spec) { s.Content.Follow = d.follow(v) }},
 	{"ignore", func(d *decoder, v value, s *stack.Spec) { s.Content.Ignore = d.words(v) }},
 	{"timeouts", func(d *decoder, v value, s *stack.Spec) { s.Timeouts = d.timeouts(v) }},
 }
 
+var stackArguments = slices.Concat(templateArguments, []argument[stack.Spec]{
+	{"stack_policy", setPolicy},
+	{"role_arn", func(d *decoder, v value, s *stack.Spec) { s.RoleARN = d.formed(v, roleForm) }},
+	{"notification_arns", func(d *decoder, v value, s *stack.Spec) { s.NotificationARNs = d.arns(v, topicForm) }},
+	{"rollback_alarms", func(d *decoder, v value, s *stack.Spec) { s.Alarms = d.arns(v, alarmForm) }},
+	{"termination_protection", func(d *decoder, v value, s *stack.Spec) { s.Protection = d.flag(v) }},
+	{"disable_rollback", func(d *decoder, v value, s *stack.Spec) { on := d.flag(v); s.DisableRollback = on != nil && *on }},
+})
+
 func stackKind() *kind {
 	return &kind{
 		name: stack.KindName, resource: true,
 		arguments: slices.Concat(argumentNames(stackArguments), commonArguments),
 		fields:    []string{"id"}, outputs: "outputs",
-		check: func(d *decoder) { decodeStack(d) },
+		check: func(d *decoder) { decodeStack(d, stackArguments) },
 		bind: func(in *instance, env Env, n *reconcile.Node) {
 			n.Resolve = func(ctx context.Context, up reconcile.Upstream) (reconcile.Spec, error) {
 				d := in.decoder(up)
-				spec := decodeStack(d)
+				spec := decodeStack(d, stackArguments)
 				err := d.err()
 				if err == nil {
 					spec.Session, err = in.session(ctx, env)
@@ -59,11 +63,11 @@ func stackKind() *kind {
 	}
 }
 
-func decodeStack(d *decoder) stack.Spec {
+func decodeStack(d *decoder, table []argument[stack.Spec]) stack.Spec {
 	in := d.instance
-	spec := stack.Spec{Name: in.name, Origin: origin(in.block.at)}
+	spec := stack.Spec{Templated: resource.Templated{Name: in.name, Origin: origin(in.block.at)}}
 	d.require("template", "template.yaml")
-	decodeInto(d, stackArguments, &spec)
+	decodeInto(d, table, &spec)
 	if len(spec.Tags) > maxTags {
 		d.refuse(in.argument("tags"), fmt.Sprintf("has %d tags, and AWS allows %d", len(spec.Tags), maxTags), "")
 	}
@@ -179,8 +183,8 @@ func (d *decoder) bucket(v value) string {
 	return s
 }
 
-func (d *decoder) timeouts(v value) stack.Timeouts {
-	var t stack.Timeouts
+func (d *decoder) timeouts(v value) resource.Timeouts {
+	var t resource.Timeouts
 	into := map[string]*time.Duration{"create": &t.Create, "update": &t.Update, "delete": &t.Delete}
 	for _, e := range d.fields(v, "create", "update", "delete") {
 		s, ok := d.plain(e.value)

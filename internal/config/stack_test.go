@@ -15,6 +15,7 @@ import (
 
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/bundle"
+	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/internal/stack"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/trigger"
@@ -55,14 +56,14 @@ func TestSpec(t *testing.T) {
 		"2.json", `[{"ParameterKey": "K", "UsePreviousValue": true}, {"ParameterKey": "B", "UsePreviousValue": true}]`,
 		"policy.json", "\ufeff{ \"Statement\": [] }")
 	write(t, "1.json", `{"Parameters": {"A": "new", "B": "file"}, "Tags": {"Env": "file", "File": "x"}}`)
-	want := stack.Spec{
+	want := stack.Spec{Templated: resource.Templated{
 		Name: "a", Origin: "restack.hcl:5",
 		Content:    bundle.Spec{Template: trigger.Location{Scheme: trigger.File, Path: filepath.Join(c.Dir, "t.yaml")}, ArtifactBucket: "a-{account}", IgnoreFrom: c.Dir},
 		Parameters: texts{"A": {Value: "new"}, "B": {Value: "config"}}, Keep: []string{"K"},
 		Tags:         texts{"Team": {Value: "x"}, "Env": {Value: "dev"}, "File": {Value: "x"}},
 		Capabilities: []string{"CAPABILITY_IAM", "CAPABILITY_NAMED_IAM"}, Triggers: texts{"": {Value: `[1,"a"]`}},
-		Protection: new(false), DisableRollback: true, Policy: reconcile.Text{Value: `{"Statement":[]}`}, Timeouts: stack.Timeouts{Update: time.Hour},
-	}
+		Timeouts: resource.Timeouts{Update: time.Hour},
+	}, Protection: new(false), DisableRollback: true, Policy: reconcile.Text{Value: `{"Statement":[]}`}}
 	for _, name := range []string{".restack/state.db", ".restack/state.db.locks", ".restack/state.key", "1.json", "2.json", "restack.hcl"} {
 		want.Content.Exclude = append(want.Content.Exclude, filepath.Join(c.Dir, name))
 	}

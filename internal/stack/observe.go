@@ -11,6 +11,7 @@ import (
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/bundle"
 	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/internal/secret"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
@@ -75,7 +76,8 @@ func (o *observer) observe(ctx context.Context) (err error) {
 	if err := o.readStack(ctx); err != nil {
 		return err
 	}
-	o.listInputs()
+	o.obs.Revision.Inputs = append(o.obs.Revision.Inputs,
+		o.Inputs(o.view, map[string]reconcile.Text{"role_arn": o.RoleARN, "notification_arns": joined(o.NotificationARNs)})...)
 	if o.bundle != nil {
 		if err := o.followContent(ctx); err != nil {
 			return err
@@ -86,29 +88,8 @@ func (o *observer) observe(ctx context.Context) (err error) {
 		o.note()
 	}
 	o.obs.Exists, o.obs.Prepare = o.stack != nil, o.prepare
-	o.obs.Live = o.state.live(cmp.Or(o.stack, o.wreck), o.view.Record.Values, secretTexts(o.Parameters))
+	o.obs.Live = o.state.live(cmp.Or(o.stack, o.wreck), o.view.Record.Values, resource.SecretTexts(o.Parameters))
 	return nil
-}
-
-// listInputs names the inputs other than content. The names are part of the digest.
-func (o *observer) listInputs() {
-	add := func(name string, t reconcile.Text) {
-		o.obs.Revision.Inputs = append(o.obs.Revision.Inputs, o.view.Input(name, t))
-	}
-	for prefix, values := range map[string]map[string]reconcile.Text{"parameters.": o.Parameters, "tags.": o.Tags, "triggers.": o.Triggers} {
-		for key, v := range values {
-			add(strings.TrimSuffix(prefix+key, "."), v)
-		}
-	}
-	for name, v := range map[string]reconcile.Text{
-		"capabilities":      {Value: strings.Join(o.Capabilities, ",")},
-		"role_arn":          o.RoleARN,
-		"notification_arns": joined(o.NotificationARNs),
-	} {
-		if v.Value != "" || v.Unknown {
-			add(name, v)
-		}
-	}
 }
 
 // compareSettings covers what has calls of its own, and so is no part of the digest.
@@ -117,7 +98,7 @@ func (o *observer) compareSettings() {
 	if now := cmp.Or(o.stack.Protected, was.Protection, new(bool)); o.Protection != nil && *now != *o.Protection {
 		r := store.Reason{Input: "termination_protection", From: strconv.FormatBool(*now), To: strconv.FormatBool(*o.Protection)}
 		if was.Protection != nil && *was.Protection == *o.Protection {
-			r.Input += outside
+			r.Input += resource.Outside
 			o.obs.Outside = append(o.obs.Outside, r)
 		} else {
 			o.obs.Adjust = append(o.obs.Adjust, r)

@@ -5,13 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/restack/restack/internal/bundle"
 	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
 	"github.com/restack/restack/trigger"
@@ -64,7 +64,7 @@ func (o *observer) prepareCall(ctx context.Context, r *request) error {
 		return err
 	}
 	call := o.call(staged)
-	r.Call, r.Unpinned, r.Next.Deployed = &call, staged.Unpinned, deployedFrom(o.bundle.Summary)
+	r.Call, r.Unpinned, r.Next.Deployed = &call, staged.Unpinned, resource.DeployedFrom(o.bundle.Summary)
 	r.Next.Deployed.Fingerprint, r.Next.Content = staged.Fingerprint, staged.Memory
 	for _, key := range r.Next.Managed.Parameters {
 		if o.Parameters[key].Secret {
@@ -92,18 +92,13 @@ func (o *observer) prepareCall(ctx context.Context, r *request) error {
 func (o *observer) call(staged bundle.Staged) cfn.Call {
 	call := cfn.Call{
 		Verb: cfn.Create, Stack: o.Name, RoleARN: o.RoleARN.Value, DisableRollback: o.DisableRollback,
-		Inputs: cfn.Inputs{Body: staged.Body, URL: staged.URL, Parameters: plain(o.Parameters), Keep: o.keep, Capabilities: o.Capabilities},
+		Inputs: cfn.Inputs{Body: staged.Body, URL: staged.URL, Parameters: resource.Plain(o.Parameters), Keep: o.keep, Capabilities: o.Capabilities},
 	}
-	was, tags := o.state.Managed, map[string]string{}
+	was := o.state.Managed
 	if o.stack == nil {
-		was, call.Protect, call.Policy = managed{}, o.Protection, o.Policy.Value
+		was, call.Protect, call.Policy, call.Tags = managed{}, o.Protection, o.Policy.Value, o.MergeTags(nil, nil)
 	} else {
-		call.Verb, call.Stack = cfn.Update, o.stack.ID
-		maps.Copy(tags, o.stack.Tags)
-		maps.DeleteFunc(tags, func(key, _ string) bool { return slices.Contains(was.Tags, key) })
-	}
-	if maps.Copy(tags, plain(o.Tags)); len(tags) > 0 || len(was.Tags) > 0 {
-		call.Tags = tags
+		call.Verb, call.Stack, call.Tags = cfn.Update, o.stack.ID, o.MergeTags(o.stack.Tags, was.Tags)
 	}
 	if len(o.NotificationARNs) > 0 || was.Notify {
 		call.NotifyARNs = plainList(o.NotificationARNs)
@@ -137,7 +132,7 @@ func (k *Kind) PrepareDelete(ctx context.Context, rec *store.Record) (json.RawMe
 	}
 	client, r := cfn.New(session), request{Timeout: st.DeleteTimeout, StackID: rec.ID, Next: st}
 	r.Call = &cfn.Call{Verb: cfn.Delete, Stack: rec.ID}
-	err = within(ctx, r.Timeout, func(ctx context.Context) error {
+	err = resource.Within(ctx, r.Timeout, func(ctx context.Context) error {
 		stack, err := client.Describe(ctx, rec.ID)
 		if err == nil && stack != nil && stack.Busy() {
 			stack, err = client.Await(ctx, rec.ID)
@@ -151,18 +146,4 @@ func (k *Kind) PrepareDelete(ctx context.Context, rec *store.Record) (json.RawMe
 		return nil, err
 	}
 	return json.Marshal(r)
-}
-
-// within bounds a wait, unless limit is zero.
-func within(ctx context.Context, limit time.Duration, wait func(context.Context) error) error {
-	if limit == 0 {
-		return wait(ctx)
-	}
-	bounded, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	err := wait(bounded)
-	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
-		return fmt.Errorf("stopped waiting at the timeout of %s; the operation goes on\nRun again to attach to it", limit)
-	}
-	return err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/reconcile"
 )
 
@@ -38,7 +39,7 @@ func (k *Kind) Run(ctx context.Context, job *reconcile.Job) (outcome reconcile.O
 		return outcome, err
 	}
 	r.client = cfn.New(r.session)
-	err = within(ctx, r.Timeout, func(ctx context.Context) (err error) {
+	err = resource.Within(ctx, r.Timeout, func(ctx context.Context) (err error) {
 		outcome, err = r.run(ctx)
 		return err
 	})
@@ -184,14 +185,8 @@ func (r *runner) success(ctx context.Context, result cfn.Result) (outcome reconc
 }
 
 // asSent is the description that the call would have led to.
-func (r *runner) asSent(d deployed) *cfn.Stack {
-	s := &cfn.Stack{Parameters: map[string]string{}, Tags: r.Call.Tags, RoleARN: r.Call.RoleARN, NotificationARNs: r.Call.NotifyARNs}
-	for key, v := range r.Call.Parameters {
-		if s.Parameters[key] = v; slices.Contains(d.NoEcho, key) {
-			s.Parameters[key] = cfn.NoEchoValue
-		}
-	}
-	return s
+func (r *runner) asSent(d resource.Deployed) *cfn.Stack {
+	return &cfn.Stack{Parameters: d.ReadBack(r.Call.Parameters), Tags: r.Call.Tags, RoleARN: r.Call.RoleARN, NotificationARNs: r.Call.NotifyARNs}
 }
 
 func (r *runner) secrets() []string {

@@ -3,10 +3,11 @@
 package stack
 
 import (
-	"time"
+	"slices"
+	"strings"
 
-	"github.com/restack/restack/internal/awsclient"
-	"github.com/restack/restack/internal/bundle"
+	"github.com/restack/restack/internal/resource"
+	"github.com/restack/restack/internal/template"
 	"github.com/restack/restack/reconcile"
 )
 
@@ -15,23 +16,9 @@ const KindName = "stack"
 
 // Spec is the desired state of a stack.
 type Spec struct {
-	Name string
-	// Origin is where the stack is declared, as file:line, or empty.
-	Origin  string
-	Session *awsclient.Session
-	Content bundle.Spec
-
-	Parameters map[string]reconcile.Text
-	// Keep lists parameters whose deployed value is kept even if it is the default.
-	Keep         []string
-	Capabilities []string
-	Tags         map[string]reconcile.Text
-	// Triggers holds each value as text, or as canonical JSON if it is not a string.
-	Triggers         map[string]reconcile.Text
+	resource.Templated
 	RoleARN          reconcile.Text
 	NotificationARNs []reconcile.Text
-	// Partial says that something is known only after apply, whether or not it has a Text.
-	Partial bool
 
 	// Protection is nil if termination protection is left as it is.
 	Protection *bool
@@ -39,15 +26,24 @@ type Spec struct {
 	Policy          reconcile.Text
 	Alarms          []reconcile.Text
 	DisableRollback bool
-	Timeouts        Timeouts
-
-	// Secrets holds every secret text that went into the spec.
-	Secrets []string
 }
 
-// Timeouts bound the waiting, not the operation. Zero is no limit.
-type Timeouts struct {
-	Create time.Duration `json:"create,omitempty"`
-	Update time.Duration `json:"update,omitempty"`
-	Delete time.Duration `json:"delete,omitempty"`
+// Check reports what is wrong between a spec and its template, whatever is deployed.
+func Check(spec Spec, t template.Summary) error { return spec.Check(t) }
+
+func plainList(values []reconcile.Text) []string {
+	texts := []string{}
+	for _, v := range values {
+		texts = append(texts, v.Value)
+	}
+	slices.Sort(texts)
+	return texts
+}
+
+func joined(values []reconcile.Text) reconcile.Text {
+	all := reconcile.Text{Value: strings.Join(plainList(values), ",")}
+	for _, v := range values {
+		all.Secret, all.Unknown = all.Secret || v.Secret, all.Unknown || v.Unknown
+	}
+	return all
 }

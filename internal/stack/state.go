@@ -13,8 +13,8 @@ import (
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/bundle"
 	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/internal/secret"
-	"github.com/restack/restack/internal/template"
 	"github.com/restack/restack/store"
 )
 
@@ -32,8 +32,8 @@ type state struct {
 	Seen    string    `json:"seen,omitempty"`
 	Updated time.Time `json:"updated,omitzero"`
 	// Deployed describes the template that the stack had when it was last seen.
-	Deployed deployed      `json:"deployed,omitzero"`
-	Content  bundle.Memory `json:"content,omitzero"`
+	Deployed resource.Deployed `json:"deployed,omitzero"`
+	Content  bundle.Memory     `json:"content,omitzero"`
 	// Continued is set once a failed rollback has been continued in vain.
 	Continued bool `json:"continued,omitempty"`
 }
@@ -48,25 +48,6 @@ type managed struct {
 	Protection *bool    `json:"protection,omitempty"`
 	// Policy is a keyed hash.
 	Policy string `json:"policy,omitempty"`
-}
-
-type deployed struct {
-	Fingerprint   string            `json:"fingerprint"`
-	Defaults      map[string]string `json:"defaults,omitempty"`
-	NoEcho        []string          `json:"no_echo,omitempty"`
-	SecretOutputs []string          `json:"secret_outputs,omitempty"`
-}
-
-func deployedFrom(s template.Summary) deployed {
-	d := deployed{Fingerprint: s.Fingerprint, Defaults: map[string]string{}, SecretOutputs: s.SecretOutputs}
-	for _, p := range s.Parameters {
-		if p.NoEcho {
-			d.NoEcho = append(d.NoEcho, p.Name)
-		} else if p.Default != nil {
-			d.Defaults[p.Name] = *p.Default
-		}
-	}
-	return d
 }
 
 func stateOf(rec *store.Record) (state, error) {

@@ -1,25 +1,16 @@
 package stack
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/restack/restack/internal/cfn"
-	"github.com/restack/restack/internal/secret"
-	"github.com/restack/restack/internal/template"
+	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
-)
-
-const (
-	outside = " (changed outside restack)"
-	ours    = "restack-"
 )
 
 // readStack finds out how the real stack stands, and what others have done to it.
@@ -61,7 +52,7 @@ func (o *observer) describe(ctx context.Context) (*cfn.Stack, error) {
 
 func (o *observer) wait(ctx context.Context, report func(reconcile.Event)) error {
 	report(reconcile.Event{Message: "waiting: the stack is in " + string(o.stack.Status)})
-	return within(ctx, o.Timeouts.Update, func(ctx context.Context) error {
+	return resource.Within(ctx, o.Timeouts.Update, func(ctx context.Context) error {
 		_, err := o.client.Await(ctx, o.stack.ID)
 		return err
 	})
@@ -123,7 +114,7 @@ func (o *observer) judgeWreck(ctx context.Context, advice string) error {
 	if err != nil {
 		return err
 	}
-	if !strings.HasPrefix(token, ours) {
+	if !strings.HasPrefix(token, resource.TokenPrefix) {
 		o.unusable(advice)
 		return nil
 	}
@@ -133,12 +124,14 @@ func (o *observer) judgeWreck(ctx context.Context, advice string) error {
 }
 
 // compare reads the deployed template only when the description shows an operation that is not on record.
-func (o *observer) compare(ctx context.Context) (err error) {
+func (o *observer) compare(ctx context.Context) error {
 	st, rec := &o.state, o.view.Record
 	if seen := mark(o.stack); seen != st.Seen {
-		if st.Deployed, err = readDeployed(ctx, o.client, o.stack.ID); err != nil {
+		body, err := o.client.Template(ctx, o.stack.ID)
+		if err != nil {
 			return err
 		}
+		st.Deployed = resource.ReadDeployed(body)
 		if rec.Applied != nil && rec.Failure == nil {
 			o.obs.Noticed = "someone else's operation left the stack in " + string(o.stack.Status)
 		}
@@ -149,23 +142,9 @@ func (o *observer) compare(ctx context.Context) (err error) {
 	}
 	// After restack's own operation has failed half-way, differences are not other people's.
 	if st.Seen != st.Left && rec.Doubt == "" {
-		o.listOutside()
+		o.obs.Outside = append(o.obs.Outside, resource.Changed(st.Baseline, st.Managed.values(o.stack, st.Deployed.Fingerprint), rec.Applied, o.view.Hash)...)
 	}
 	return nil
-}
-
-func readDeployed(ctx context.Context, client cfn.Client, id string) (deployed, error) {
-	body, err := client.Template(ctx, id)
-	if err != nil {
-		return deployed{}, err
-	}
-	// With no defaults known, every deployed value is kept.
-	var summary template.Summary
-	if t := parseDeployed(body); t != nil {
-		summary = t.Summary()
-	}
-	summary.Fingerprint = template.Fingerprint(body)
-	return deployedFrom(summary), nil
 }
 
 // adopt lets the engine see whether the stack already runs this revision.
@@ -175,29 +154,11 @@ func (o *observer) adopt(ctx context.Context) (err error) {
 	}
 	o.obs.Token, err = o.client.LastToken(ctx, o.stack.ID,
 		types.StackStatusCreateComplete, types.StackStatusUpdateComplete, types.StackStatusImportComplete)
-	if strings.HasPrefix(o.obs.Token, ours) && !o.Partial {
+	if strings.HasPrefix(o.obs.Token, resource.TokenPrefix) && !o.Partial {
 		policy := o.state.Managed.Policy
 		o.state.Managed = o.managed()
 		o.state.Managed.Policy, o.state.Managed.Protection = policy, nil
 		o.state.leave(o.stack, o.view.Hash)
 	}
 	return err
-}
-
-func (o *observer) listOutside() {
-	now := o.state.Managed.values(o.stack, o.state.Deployed.Fingerprint)
-	for _, name := range slices.Sorted(maps.Keys(o.state.Baseline)) {
-		if o.view.Hash(now[name]) == o.state.Baseline[name] {
-			continue
-		}
-		r := store.Reason{Input: name + outside}
-		for _, in := range o.view.Record.Applied.Inputs {
-			if in.Name == name && in.Secret {
-				r.From, r.To = secret.Masked, secret.Masked
-			} else if in.Name == name && in.Label == "" {
-				r.From, r.To = cmp.Or(now[name], `""`), cmp.Or(in.Value, `""`)
-			}
-		}
-		o.obs.Outside = append(o.obs.Outside, r)
-	}
 }

@@ -1,4 +1,4 @@
-package stack
+package resource
 
 import (
 	"errors"
@@ -7,32 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/restack/restack/internal/cfn"
 	"github.com/restack/restack/internal/template"
 	"github.com/restack/restack/internal/text"
 	"github.com/restack/restack/reconcile"
 )
-
-// kept lists the parameters that keep their deployed value: of those that
-// restack does not set and never has, each that someone evidently chose.
-func kept(spec *Spec, t template.Summary, stack *cfn.Stack, st state) []string {
-	if stack == nil {
-		return nil
-	}
-	var keep []string
-	for _, p := range t.Parameters {
-		value, isDeployed := stack.Parameters[p.Name]
-		if _, isSet := spec.Parameters[p.Name]; isSet || !isDeployed {
-			continue
-		}
-		oldDefault, hadDefault := st.Deployed.Defaults[p.Name]
-		chosen := !hadDefault || !sameValue(value, oldDefault) || value == cfn.NoEchoValue || p.Default == nil
-		if slices.Contains(spec.Keep, p.Name) || chosen && !slices.Contains(st.Managed.Parameters, p.Name) {
-			keep = append(keep, p.Name)
-		}
-	}
-	return keep
-}
 
 // checkParameters reports what CloudFormation would refuse, and never quotes a secret.
 func checkParameters(given map[string]reconcile.Text, t template.Summary, keep []string, partial bool) error {
@@ -96,19 +74,6 @@ func checkCapabilities(granted, needed []string) error {
 		strings.Join(missing, " and "), strings.Join(all, `", "`), strings.Join(all, ","))
 }
 
-// Check reports what is wrong between a spec and its template, whatever is deployed.
-func Check(spec Spec, t template.Summary) error {
-	// A deployed stack may supply what looks missing.
-	return spec.located(errors.Join(checkParameters(spec.Parameters, t, nil, true), checkCapabilities(spec.Capabilities, t.Capabilities)))
-}
-
-func (s *Spec) located(err error) error {
-	if err == nil || s.Origin == "" {
-		return err
-	}
-	return fmt.Errorf("%s: %w", s.Origin, err)
-}
-
 // withNoEcho marks as secret the parameters that the template hides, and those
 // that it does not declare, each of which may be a misspelt secret.
 func withNoEcho(given map[string]reconcile.Text, t template.Summary) map[string]reconcile.Text {
@@ -120,7 +85,8 @@ func withNoEcho(given map[string]reconcile.Text, t template.Summary) map[string]
 	return marked
 }
 
-func secretTexts(values map[string]reconcile.Text) []string {
+// SecretTexts lists the values that are secret and known.
+func SecretTexts(values map[string]reconcile.Text) []string {
 	var secrets []string
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if v := values[key]; v.Secret && !v.Unknown {
@@ -128,29 +94,4 @@ func secretTexts(values map[string]reconcile.Text) []string {
 		}
 	}
 	return secrets
-}
-
-func plain(values map[string]reconcile.Text) map[string]string {
-	texts := make(map[string]string, len(values))
-	for key, v := range values {
-		texts[key] = v.Value
-	}
-	return texts
-}
-
-func plainList(values []reconcile.Text) []string {
-	texts := []string{}
-	for _, v := range values {
-		texts = append(texts, v.Value)
-	}
-	slices.Sort(texts)
-	return texts
-}
-
-func joined(values []reconcile.Text) reconcile.Text {
-	all := reconcile.Text{Value: strings.Join(plainList(values), ",")}
-	for _, v := range values {
-		all.Secret, all.Unknown = all.Secret || v.Secret, all.Unknown || v.Unknown
-	}
-	return all
 }

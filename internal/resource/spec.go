@@ -1,0 +1,107 @@
+package resource
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/bundle"
+	"github.com/restack/restack/internal/template"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
+)
+
+// TokenPrefix is how each of restack's tokens starts.
+const TokenPrefix = "restack-"
+
+// Templated is the desired state that a stack and a stack set have in common.
+type Templated struct {
+	Name string
+	// Origin is where it is declared, as file:line, or empty.
+	Origin  string
+	Session *awsclient.Session
+	Content bundle.Spec
+
+	Parameters map[string]reconcile.Text
+	// Keep lists parameters whose deployed value is kept even if it is the default.
+	Keep         []string
+	Capabilities []string
+	Tags         map[string]reconcile.Text
+	// Triggers holds each value as text, or as canonical JSON if it is not a string.
+	Triggers map[string]reconcile.Text
+	Timeouts Timeouts
+	// Partial says that something is known only after apply, whether or not it has a Text.
+	Partial bool
+	// Secrets holds every secret text that went into the spec.
+	Secrets []string
+}
+
+// Open reads the template, and marks the parameters that it hides. It returns nil while the template is unknown.
+func (s *Templated) Open(ctx context.Context, loader *bundle.Loader, view reconcile.View, obs *reconcile.Observation) (*bundle.Bundle, error) {
+	if s.Content.Template.Scheme == "" {
+		obs.Revision.Inputs = append(obs.Revision.Inputs, view.Input("template", reconcile.Text{Unknown: true}))
+		// Until the template says which are NoEcho, any parameter may be.
+		s.Parameters = nil
+		return nil, nil
+	}
+	b, err := loader.Open(ctx, s.Content, s.Session, view.Fresh)
+	if err != nil {
+		return nil, err
+	}
+	s.Parameters = withNoEcho(s.Parameters, b.Summary)
+	obs.Secrets = append(obs.Secrets, SecretTexts(s.Parameters)...)
+	return b, nil
+}
+
+// Inputs names the inputs other than content, with those of the kind's own that are set. The names are part of the digest.
+func (s *Templated) Inputs(view reconcile.View, own map[string]reconcile.Text) []store.Input {
+	var inputs []store.Input
+	for prefix, values := range map[string]map[string]reconcile.Text{"parameters.": s.Parameters, "tags.": s.Tags, "triggers.": s.Triggers} {
+		for key, v := range values {
+			inputs = append(inputs, view.Input(strings.TrimSuffix(prefix+key, "."), v))
+		}
+	}
+	if len(s.Capabilities) > 0 {
+		inputs = append(inputs, view.Input("capabilities", reconcile.Text{Value: strings.Join(s.Capabilities, ",")}))
+	}
+	for name, v := range own {
+		if v.Value != "" || v.Unknown {
+			inputs = append(inputs, view.Input(name, v))
+		}
+	}
+	return inputs
+}
+
+// Obstacle says why a bundle that has been followed cannot be deployed, with any further reason, or returns nil.
+func (s *Templated) Obstacle(b *bundle.Bundle, keep []string, further error) error {
+	return s.Located(errors.Join(
+		checkParameters(s.Parameters, b.Summary, keep, s.Partial),
+		checkCapabilities(s.Capabilities, b.Capabilities()),
+		b.Obstacle(), further,
+	))
+}
+
+// Check reports what is wrong between the spec and its template, whatever is deployed.
+func (s *Templated) Check(t template.Summary) error {
+	// What is deployed may supply what looks missing.
+	return s.Located(errors.Join(checkParameters(s.Parameters, t, nil, true), checkCapabilities(s.Capabilities, t.Capabilities)))
+}
+
+// Located puts the origin before an error.
+func (s *Templated) Located(err error) error {
+	if err == nil || s.Origin == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", s.Origin, err)
+}
+
+// Plain returns the values as they are sent.
+func Plain(values map[string]reconcile.Text) map[string]string {
+	texts := make(map[string]string, len(values))
+	for key, v := range values {
+		texts[key] = v.Value
+	}
+	return texts
+}

@@ -1,0 +1,189 @@
+package stackset
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/restack/restack/internal/bundle"
+	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/internal/resource"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
+	"github.com/restack/restack/trigger"
+)
+
+// AWS uses these roles if none is named.
+const (
+	defaultAdminRole     = "AWSCloudFormationStackSetAdministrationRole"
+	defaultExecutionRole = "AWSCloudFormationStackSetExecutionRole"
+)
+
+// request is all that Run needs. It is stored again after each step.
+type request struct {
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// SetID is empty until the set has been created.
+	SetID string `json:"set_id,omitempty"`
+	Steps []step `json:"steps"`
+	// Done counts the steps that have succeeded.
+	Done int `json:"done,omitempty"`
+	// State is the record's as the steps so far have left it.
+	State state `json:"state"`
+	// Next is what changes in State once the set has taken its definition.
+	Next     *defined          `json:"next,omitempty"`
+	Unpinned []bundle.Unpinned `json:"unpinned,omitempty"`
+}
+
+type defined struct {
+	Managed  managed           `json:"managed"`
+	Deployed resource.Deployed `json:"deployed"`
+	Content  bundle.Memory     `json:"content"`
+}
+
+type step struct {
+	cfn.SetCall
+	// Covers marks an add whose results show which accounts are under the listed units.
+	Covers bool `json:"covers,omitempty"`
+	// Spares marks a removal that must leave those accounts alone.
+	Spares bool `json:"spares,omitempty"`
+}
+
+func (r *request) add(like step, targets ...cfn.Targets) {
+	for _, t := range targets {
+		like.Targets, like.Preferences = t, r.State.Access.Preferences
+		r.Steps = append(r.Steps, like)
+	}
+}
+
+func stepOf(verb cfn.Verb) step { return step{SetCall: cfn.SetCall{Verb: verb}} }
+
+func (o *observer) prepare(ctx context.Context, change reconcile.Change) (json.RawMessage, error) {
+	r, c := request{Timeout: o.Timeouts.Create, SetID: o.set.ID, State: o.state}, o.census
+	if o.obs.Exists {
+		r.Timeout = o.Timeouts.Update
+	}
+	if !o.view.Prune {
+		c.surplus, c.unlisted = nil, nil
+	}
+	// An instance that is failing would fail the update too, and so never be removed.
+	failing := func(i cfn.Instance) bool { return i.Outdated() && !o.ServiceManaged }
+	r.add(stepOf(cfn.Remove), exactly(slices.DeleteFunc(slices.Clone(c.surplus), func(i cfn.Instance) bool { return !failing(i) }))...)
+	if change.AdjustOnly && !o.autoChanged() {
+		r.add(stepOf(cfn.Retry), exactly(c.outdated)...)
+	} else if err := o.define(ctx, &r); errors.Is(err, trigger.ErrMoved) {
+		return nil, reconcile.ErrLookAgain
+	} else if err != nil {
+		return nil, err
+	}
+	if len(c.unlisted) == 0 {
+		r.add(stepOf(cfn.Add), additions(c.missing, o.ServiceManaged)...)
+	} else {
+		// One unit may lie within another, and only an operation on the listed ones says which accounts they hold.
+		r.State.Cover = cover{Units: o.Targets.Units}
+		r.add(step{SetCall: cfn.SetCall{Verb: cfn.Add}, Covers: true}, additions(bare(o.Targets, nil), true)...)
+		r.add(step{SetCall: cfn.SetCall{Verb: cfn.Remove}, Spares: true}, exactly(c.unlisted)...)
+	}
+	r.add(stepOf(cfn.Remove), wholly(slices.DeleteFunc(slices.Clone(c.surplus), failing))...)
+	if len(r.Steps) == 0 && len(c.inoperable) > 0 {
+		return nil, errors.New(inoperableAdvice(c.inoperable, o.Name, o.state.Access, o.Session.Region))
+	}
+	return json.Marshal(r)
+}
+
+// define adds the step that creates or updates the set.
+func (o *observer) define(ctx context.Context, r *request) error {
+	staged, err := o.bundle.Stage(ctx)
+	if err != nil {
+		return err
+	}
+	r.Unpinned, r.Next = staged.Unpinned, &defined{o.managed(), resource.DeployedFrom(o.bundle.Summary), staged.Memory}
+	r.Next.Deployed.Fingerprint = staged.Fingerprint
+	s := stepOf(cfn.Create)
+	if o.obs.Exists {
+		s.Verb = cfn.Update
+	}
+	s.Definition = &cfn.Definition{ServiceManaged: o.ServiceManaged, Auto: o.auto(), Inputs: cfn.Inputs{
+		Body: staged.Body, URL: staged.URL, Parameters: resource.Plain(o.Parameters), Keep: o.keep,
+		Capabilities: o.Capabilities, Tags: o.MergeTags(o.set.Tags, o.state.Managed.Tags),
+	}}
+	s.Definition.AdminRole, s.Definition.ExecutionRole = o.roles()
+	r.add(s, cfn.Targets{})
+	return nil
+}
+
+// roles resends what others chose, as AWS demands. One that the config has dropped goes back to the default.
+func (o *observer) roles() (admin, execution string) {
+	if !o.ServiceManaged {
+		admin, execution = o.set.AdminRole, o.set.ExecutionRole
+		if o.state.Managed.AdminRole {
+			admin = fmt.Sprintf("arn:%s:iam::%s:role/%s", o.Session.Partition, o.Session.Account, defaultAdminRole)
+		}
+		if o.state.Managed.ExecutionRole {
+			execution = defaultExecutionRole
+		}
+	}
+	return cmp.Or(o.AdminRole.Value, admin), cmp.Or(o.ExecutionRole.Value, execution)
+}
+
+// auto is nil if auto-deployment is to stay as it is.
+func (o *observer) auto() *cfn.AutoDeployment {
+	switch {
+	case o.ServiceManaged && !o.obs.Exists:
+		return &cfn.AutoDeployment{Enabled: o.AutoDeployment == nil || *o.AutoDeployment}
+	case o.autoChanged():
+		return &cfn.AutoDeployment{Enabled: *o.AutoDeployment, Retain: o.set.Auto.Retain}
+	}
+	return nil
+}
+
+func (o *observer) managed() managed {
+	return managed{
+		Parameters: slices.Sorted(maps.Keys(o.Parameters)), Tags: slices.Sorted(maps.Keys(o.Tags)),
+		AdminRole: o.AdminRole.Value != "", ExecutionRole: o.ExecutionRole.Value != "",
+	}
+}
+
+// PrepareDelete implements [reconcile.Kind]. The instances go first, and then the set.
+func (k *Kind) PrepareDelete(ctx context.Context, rec *store.Record) (json.RawMessage, error) {
+	st, err := stateOf(rec)
+	if err != nil {
+		return nil, err
+	}
+	r := request{Timeout: st.Access.DeleteTimeout, SetID: rec.ID, State: st}
+	if rec.ID == "" {
+		return json.Marshal(r)
+	}
+	session, err := k.Pool.SessionIn(ctx, st.Access.Identity, rec.Key.Account)
+	if err != nil {
+		return nil, err
+	}
+	client := cfn.NewSets(session, st.Access.CallAs)
+	if err := resource.Within(ctx, r.Timeout, func(ctx context.Context) error { return awaitIdle(ctx, client, rec.ID) }); err != nil {
+		return nil, err
+	}
+	instances, err := client.Instances(ctx, rec.ID)
+	if err != nil {
+		return nil, err
+	}
+	r.add(stepOf(cfn.Remove), wholly(instances)...)
+	r.add(stepOf(cfn.Delete), cfn.Targets{})
+	return json.Marshal(r)
+}
+
+func awaitIdle(ctx context.Context, client cfn.Sets, id string) error {
+	for {
+		operations, err := client.Operations(ctx, id, false)
+		i := slices.IndexFunc(operations, cfn.SetOperation.Running)
+		if i < 0 {
+			return err
+		}
+		if _, err := client.Await(ctx, id, operations[i].ID); err != nil {
+			return err
+		}
+	}
+}
