@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/config"
 	"github.com/restack/restack/internal/report"
 	"github.com/restack/restack/internal/stack"
@@ -32,7 +33,7 @@ func (c *graphCommand) Run(ctx context.Context, a *app) error {
 	}
 	nodes := cfg.Nodes(config.Env{})
 	graph := report.NewGraph(nodes)
-	stacks, err := scanLocal(ctx, cfg, nodes)
+	stacks, err := scanLocal(ctx, cfg, nodes, a.Region)
 	if err != nil {
 		return err
 	}
@@ -59,10 +60,10 @@ type scanned struct {
 	in    template.Context
 }
 
-func scanLocal(ctx context.Context, cfg *config.Config, nodes []reconcile.Node) ([]scanned, error) {
+func scanLocal(ctx context.Context, cfg *config.Config, nodes []reconcile.Node, region string) ([]scanned, error) {
 	var stacks []scanned
 	files := templateFiles{trigger.NewReader(trigger.Options{}), map[string]*template.Template{}}
-	specs := cfg.Specs() // in the order of the nodes
+	specs, places := cfg.Specs(), cfg.Places() // in the order of the nodes
 	for i, n := range nodes {
 		if !strings.HasPrefix(n.Address, stack.KindName+".") {
 			continue
@@ -75,6 +76,9 @@ func scanLocal(ctx context.Context, cfg *config.Config, nodes []reconcile.Node) 
 		t, err := files.parse(ctx, spec.Content.Template)
 		if err == nil {
 			s.in = offlineContext(n, spec, t)
+			if s.in.Account, s.in.Region = places[i].Account, cmp.Or(places[i].Region, region); s.in.Region != "" {
+				s.in.Partition, s.in.URLSuffix = awsclient.Partition(s.in.Region)
+			}
 			s.Scan, err = t.Scan(s.in)
 		}
 		if err != nil {

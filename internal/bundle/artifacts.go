@@ -20,6 +20,8 @@ import (
 	"github.com/restack/restack/trigger"
 )
 
+const copyPrefix = "restack/sha256/"
+
 // Artifacts is the bucket that holds copies, each named by its hash. A copy is
 // never overwritten or deleted, since a rollback reads the old ones.
 type Artifacts struct {
@@ -44,7 +46,7 @@ func NewArtifacts(s *awsclient.Session, pattern string) Artifacts {
 
 // Location returns where the copy with that hash is, or will be.
 func (a Artifacts) Location(sum string) trigger.Location {
-	return trigger.Location{Scheme: trigger.S3, Bucket: a.Name, Key: "restack/sha256/" + sum, Region: a.session.Region}
+	return trigger.Location{Scheme: trigger.S3, Bucket: a.Name, Key: copyPrefix + sum, Region: a.session.Region}
 }
 
 // Put makes sure that the copy exists. It calls write only if it does not.

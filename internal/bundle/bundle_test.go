@@ -380,3 +380,22 @@ func TestTransformNeedsEvenAnInactivePathPackaged(t *testing.T) {
 		}
 	})
 }
+
+func TestASourcesCopyIsDeployedByOneOperation(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.AWS.CreateBucket("art", awsfake.Bucket{})
+		w.Config(`defaults { artifact_bucket = "art" }
+source "zip" { url = "s3://src/fn.zip" }
+stack "app" {
+  template   = "s3://src/app.yaml"
+  parameters = { B = source.zip.bucket, K = source.zip.key }
+}`)
+		w.Put("app.yaml", "Parameters: {B: {Type: String}, K: {Type: String}}\n"+resources+function("{S3Bucket: !Ref B, S3Key: !Ref K}"))
+		for _, write := range []string{"CreateStack", "UpdateStack"} {
+			zip := w.Put("fn.zip", write)
+			w.Apply()
+			w.Writes(write)
+			wantCode(w, "Fn", zip)
+		}
+	})
+}

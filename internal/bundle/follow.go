@@ -175,6 +175,9 @@ func (b *Bundle) wants(it *item) bool {
 		it.reason = "follow does not list " + ref.Kind
 	case ref.AtRuntime:
 		it.reason = "the service reads it afresh when it runs"
+	case strings.HasPrefix(loc.Key, copyPrefix):
+		// A source's copy may not be staged yet, and must not count as a change once it is.
+		it.reason, it.way = "it is a copy named by its hash, which cannot change", asWritten
 	case ref.Kind == template.KindCode && loc.Version != "":
 		it.reason, it.way = "the template names a version, which cannot change", asWritten
 	}

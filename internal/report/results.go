@@ -11,9 +11,6 @@ import (
 	"github.com/restack/restack/store"
 )
 
-// many is the number of results above which those with no news are only counted.
-const many = 20
-
 // Style says how much of the results to print.
 type Style struct {
 	// Quiet prints only news.
@@ -39,27 +36,27 @@ func Results(out, errs *Stream, results []reconcile.Result, style Style) {
 	if style.Quiet && !slices.ContainsFunc(results, IsNews) {
 		return
 	}
-	var words []string
-	tally := map[string]int{}
-	for _, r := range results {
-		word, colour := verdict(r)
-		if tally[word]++; tally[word] == 1 {
-			words = append(words, word)
-		}
+	for _, g := range grouped(results) {
+		r := g[0]
 		if (style.Quiet || len(results) > many) && !IsNews(r) && r.Status == reconcile.Converged {
 			continue
 		}
-		out.Line(Clean(r.Address)+":", out.paint(colour, word)+out.paint(color.Faint, where(r.Key)))
+		word, colour := verdict(r)
+		if word = out.paint(colour, word); len(g) == 1 {
+			word += out.paint(color.Faint, where(r.Key))
+		}
+		out.Line(g.subject()+":", word)
+		out.members(g)
 		out.details(r, style)
 		if r.Err != nil {
-			errs.Error(Clean(r.Address), r.Err)
+			errs.Error(g.subject(), r.Err)
 		}
 	}
-	for i, word := range words {
-		words[i] = count(tally[word], word)
-	}
 	if len(results) != 1 {
-		out.Line(cmp.Or(strings.Join(words, ", "), "no resources"))
+		out.Line(cmp.Or(tally(results, func(r reconcile.Result) string {
+			word, _ := verdict(r)
+			return word
+		}), "no resources"))
 	}
 }
 
@@ -104,11 +101,8 @@ func (s *Stream) details(r reconcile.Result, style Style) {
 	for _, reason := range r.Reasons {
 		s.Line(" ", Reason(reason))
 	}
-	for _, e := range r.History {
-		// The error, or the reasons, may have said it already.
-		if e.Message != "" && (e.Result != store.Failed || r.Err == nil) && (e.Result != store.Noted || len(e.Reasons) == 0) {
-			s.Line("  note:", indent(e.Message, "    "))
-		}
+	for _, message := range messages(r) {
+		s.Line("  note:", indent(message, "    "))
 	}
 	if r.Action != store.None || r.Status != reconcile.Converged {
 		for _, note := range r.Notes {
@@ -123,4 +117,15 @@ func (s *Stream) details(r reconcile.Result, style Style) {
 	if style.Outputs && r.Status == reconcile.Converged {
 		s.Values("  ", Offered(r.Key, r.Values), false)
 	}
+}
+
+// messages lists what the pass added to the history, unless the error or the reasons say it already.
+func messages(r reconcile.Result) []string {
+	var said []string
+	for _, e := range r.History {
+		if e.Message != "" && (e.Result != store.Failed || r.Err == nil) && (e.Result != store.Noted || len(e.Reasons) == 0) {
+			said = append(said, e.Message)
+		}
+	}
+	return said
 }

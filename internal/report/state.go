@@ -47,14 +47,18 @@ func (s *Stream) Status(results []reconcile.Result) {
 		rows = append(rows, []string{Clean(r.Address), string(r.Status), Clean(r.Key.Name), r.Key.Account, r.Key.Region, cmp.Or(Short(r.Digest), "-")})
 	}
 	s.table(rows)
-	for _, r := range results {
-		if r.Err != nil {
+	for _, g := range grouped(results) {
+		if r := g[0]; r.Err != nil {
 			s.Line()
-			s.Error(Clean(r.Address), r.Err)
+			s.Error(g.subject(), r.Err)
 		} else if len(r.Notes) > 0 {
 			s.Line()
-			s.Line(Clean(r.Address)+":", indent(strings.Join(r.Notes, "\n"), "  "))
+			s.Line(g.subject()+":", indent(strings.Join(r.Notes, "\n"), "  "))
 		}
+	}
+	if len(results) > many {
+		s.Line()
+		s.Line(tally(results, func(r reconcile.Result) string { return string(r.Status) }))
 	}
 }
 

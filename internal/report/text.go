@@ -90,14 +90,12 @@ func Clean(text string) string {
 	return out.String()
 }
 
-var wholeHash = regexp.MustCompile(`^(sha256:)?[0-9a-f]{64}$`)
+var hashes = regexp.MustCompile(`\b([0-9a-f]{12})[0-9a-f]{52}\b`)
 
 // Short cuts a hash, or any long value, down to what a person needs.
 func Short(value string) string {
 	const longest = 80
-	if wholeHash.MatchString(value) {
-		return value[:len(value)-52]
-	}
+	value = hashes.ReplaceAllString(value, "$1")
 	if runes := []rune(value); len(runes) > longest {
 		value = string(runes[:longest]) + "..."
 	}
