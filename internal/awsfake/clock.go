@@ -14,14 +14,22 @@ type clock struct {
 }
 
 type step struct {
-	at time.Time
-	do func()
+	at   time.Time
+	do   func()
+	name string
 }
 
-func (c *clock) after(d time.Duration, do func()) {
+func (c *clock) after(d time.Duration, do func()) { c.named("", d, do) }
+
+func (c *clock) cancel(name string) {
+	c.steps = slices.DeleteFunc(c.steps, func(s step) bool { return s.name == name })
+}
+
+// named schedules a step that can be cancelled.
+func (c *clock) named(name string, d time.Duration, do func()) {
 	at := c.now.Add(d)
 	i := sort.Search(len(c.steps), func(i int) bool { return c.steps[i].at.After(at) })
-	c.steps = slices.Insert(c.steps, i, step{at, do})
+	c.steps = slices.Insert(c.steps, i, step{at, do, name})
 }
 
 func (c *clock) advance(to time.Time) {

@@ -1,6 +1,6 @@
-// Package awsfake is a stateful double of CloudFormation, S3, STS, SSM and
-// Secrets Manager that the real SDK talks to. It imports no product package,
-// so that it judges the product independently.
+// Package awsfake is a stateful double of CloudFormation, S3, STS, SSM, Secrets
+// Manager, Lambda and SNS that the real SDK talks to. It imports no product
+// package, so that it judges the product independently.
 //
 //	aws := awsfake.New(awsfake.Options{OperationTime: time.Minute})
 //	aws.CreateBucket("builds", awsfake.Bucket{Versioned: true})
@@ -19,7 +19,7 @@
 //
 // # Time
 //
-// There are no goroutines. Whatever has fallen due by time.Now happens when
+// Only functions get goroutines. What has fallen due by time.Now happens when
 // the next request or inspection arrives, so the double runs under
 // testing/synctest. Ids and faults are drawn from [Options.Seed].
 //
@@ -40,12 +40,21 @@
 // [Scope.FailDelete], [Server.FailInstance], [Server.DelayRole],
 // [Server.ExpireCredentials], [Server.SetFaults] and [Server.SetHooks].
 //
+// # Custom resources
+//
+// [Server.SetFunction] registers Go code for Lambda's Invoke, and
+// [Server.Subscribe] a topic for SNS's Publish. A custom resource whose
+// ServiceToken is either gets CloudFormation's requests; any other does nothing.
+// Its ResponseURL is on the listener that last served a request, or else at
+// [Endpoint]. In process, a provider that uses http.DefaultClient needs that
+// client's Transport set to the Server. NoEcho masks nothing.
+//
 // # Not modelled
 //
-// Resources do nothing and are deployed one at a time. Transforms are not
+// Other resources do nothing and are deployed one at a time. Transforms are not
 // expanded, apart from AWS::Include inside a resource. Dynamic references stay
 // as text. Stack policies and rollback alarms are stored but not enforced.
 // Only the properties in the table createOnly cause a replacement. A stack
 // set's instances are records, not stacks. There is no IAM, import, drift
-// detection, custom resource, property value in a change set or multipart upload.
+// detection, property value in a change set or multipart upload.
 package awsfake

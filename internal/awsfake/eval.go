@@ -173,6 +173,11 @@ func (e *evaluator) attribute(path string) value {
 			return text(r.child.outputs[i].OutputValue)
 		}
 		return e.fail("Output '%s' not found in stack '%s'", key, r.child.id)
+	case r.served:
+		if content, ok := r.data[name]; ok {
+			return text(content)
+		}
+		return e.fail("CustomResource attribute error: Vendor response doesn't contain %s attribute", name)
 	case name == "Arn":
 		service, _, _ := strings.Cut(strings.TrimPrefix(r.Type, "AWS::"), "::")
 		return text(e.stack.region.arn(strings.ToLower(service), r.PhysicalID))

@@ -37,6 +37,7 @@ type Call struct {
 	Token           string
 	Bucket, Key     string
 	VersionID       string
+	Target          string // the function or topic
 
 	Status                      int    // 0 until answered
 	Code                        string // of the error, if any

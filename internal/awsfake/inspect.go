@@ -85,9 +85,12 @@ func (s *Server) Wait() {
 			unlock()
 			return
 		}
-		next := s.clock.steps[0].at
+		pause := time.Until(s.clock.steps[0].at)
+		if len(s.awaited) > 0 { // a provider may answer at any moment
+			pause = min(pause, 50*time.Millisecond)
+		}
 		unlock()
-		time.Sleep(time.Until(next))
+		time.Sleep(pause)
 	}
 }
 

@@ -32,8 +32,13 @@ func (r *run) rollBackCreate(reason string) {
 			st.setStatus("ROLLBACK_FAILED", st.failResource("DELETE_FAILED", "delete", sortedKeys(st.resources)))
 			return
 		}
-		st.empty(nil)
-		st.setStatus("ROLLBACK_COMPLETE", "")
+		st.empty(nil, func(err error) {
+			if err != nil {
+				st.setStatus("ROLLBACK_FAILED", reasonOf(err))
+				return
+			}
+			st.setStatus("ROLLBACK_COMPLETE", "")
+		})
 	})
 }
 
@@ -44,7 +49,7 @@ func (st *stack) update(next *spec, token string, disableRollback bool) {
 		switch {
 		case err == nil:
 			st.setStatus("UPDATE_COMPLETE_CLEANUP_IN_PROGRESS", "")
-			st.later(r.pause(), func() { r.cleanUp("UPDATE_COMPLETE") })
+			st.later(r.pause(), func() { r.cleanUp("UPDATE_COMPLETE", theEnd) })
 		case st.paused:
 			st.setStatus("UPDATE_FAILED", reasonOf(err))
 		default:
@@ -62,9 +67,21 @@ func (r *run) rollBack(reason string, forced bool) {
 			st.setStatus("UPDATE_ROLLBACK_FAILED", st.failResource("UPDATE_FAILED", "update", r.touched))
 			return
 		}
-		r.restore()
-		st.later(r.pause(), func() { r.cleanUp("UPDATE_ROLLBACK_COMPLETE") })
+		if forced {
+			r.finishRollBack(nil)
+			return
+		}
+		r.undo(r.finishRollBack)
 	})
+}
+
+func (r *run) finishRollBack(err error) {
+	if err != nil {
+		r.stack.setStatus("UPDATE_ROLLBACK_FAILED", reasonOf(err))
+		return
+	}
+	r.restore()
+	r.stack.later(r.pause(), func() { r.cleanUp("UPDATE_ROLLBACK_COMPLETE", theEnd) })
 }
 
 func (r *run) restore() {
@@ -92,16 +109,6 @@ func (r *run) restore() {
 	st.setStatus("UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS", "")
 }
 
-func (r *run) cleanUp(status string) {
-	for _, child := range r.children {
-		child.cleanUp(status)
-	}
-	for _, unwanted := range r.garbage {
-		r.stack.discard(unwanted)
-	}
-	r.stack.setStatus(status, "")
-}
-
 // failResource fails the last of ids, and returns the stack's reason.
 func (st *stack) failResource(status, verb string, ids []string) string {
 	const reason = "Simulated failure"
@@ -126,38 +133,6 @@ func (st *stack) delete(reason string, span time.Duration, retained []string) {
 			st.setStatus("DELETE_FAILED", st.failResource("DELETE_FAILED", "delete", sortedKeys(st.resources)))
 			return
 		}
-		st.vanish(retained)
+		st.vanish(retained, theEnd)
 	})
-}
-
-func (st *stack) vanish(retained []string) {
-	st.empty(retained)
-	st.deleted = new(st.region.server.clock.stamp())
-	st.setStatus("DELETE_COMPLETE", "")
-}
-
-func (st *stack) empty(retained []string) {
-	for _, id := range slices.Backward(sortedKeys(st.resources)) {
-		r := st.resources[id]
-		if slices.Contains(retained, id) {
-			r.deletionPolicy = "Retain"
-		}
-		st.discard(r)
-	}
-	st.resources, st.imports = map[string]resource{}, nil
-	st.setOutputs(nil)
-}
-
-func (st *stack) discard(r resource) {
-	if r.deletionPolicy == "Retain" {
-		st.emit(r.id, r.Resource, "DELETE_SKIPPED", "")
-		return
-	}
-	st.emit(r.id, r.Resource, "DELETE_IN_PROGRESS", "")
-	if r.child != nil {
-		r.child.begin("DELETE_STACK", "")
-		r.child.setStatus("DELETE_IN_PROGRESS", "User Initiated")
-		r.child.vanish(nil)
-	}
-	st.emit(r.id, r.Resource, "DELETE_COMPLETE", "")
 }

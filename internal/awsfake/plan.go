@@ -52,6 +52,9 @@ func (st *stack) foresee(next *spec, c change) resource {
 		return seen
 	}
 	seen.PhysicalID, seen.child = c.old.PhysicalID, c.old.child
+	if c.old.served {
+		seen.served, seen.data, seen.outputsUnknown = true, c.old.data, c.old.document != c.next.document
+	}
 	if seen.child != nil && !st.region.server.opts.IgnoreNestedChanges {
 		wanted, err := st.childSpec(next, c.next)
 		seen.outputsUnknown = err != nil || wanted.template != seen.child.spec.template || !c.automatic()

@@ -51,6 +51,7 @@ type request struct {
 	form      form
 	accessKey string
 	reply     *httptest.ResponseRecorder
+	unlocked  func() // the rest of the action, which needs the lock released
 }
 
 func readRequest(r *http.Request) (*request, error) {
@@ -67,6 +68,8 @@ func readRequest(r *http.Request) (*request, error) {
 	switch {
 	case q.Service == "s3":
 		q.readS3()
+	case q.Service == "lambda":
+		q.readLambda()
 	case q.isJSON():
 		_, q.Action, _ = strings.Cut(r.Header.Get("X-Amz-Target"), ".")
 	default:
@@ -76,6 +79,7 @@ func readRequest(r *http.Request) (*request, error) {
 		}
 		q.form = form{values}
 		q.Action = values.Get("Action")
+		q.Target = values.Get("TopicArn")
 		q.Stack = nameIn(cmp.Or(values.Get("StackName"), values.Get("StackSetName")))
 		q.Token = cmp.Or(values.Get("ClientRequestToken"), values.Get("ClientToken"), values.Get("OperationId"))
 	}
@@ -103,7 +107,9 @@ func nameIn(nameOrID string) string {
 	return nameOrID
 }
 
-func (q *request) isJSON() bool { return q.http.Header.Get("X-Amz-Target") != "" }
+func (q *request) isJSON() bool {
+	return q.Service == "lambda" || q.http.Header.Get("X-Amz-Target") != ""
+}
 
 // replyXML answers in the query protocol.
 func (q *request) replyXML(result any) error {

@@ -17,18 +17,28 @@ type resource struct {
 	changed                       time.Time
 	child                         *stack
 	outputsUnknown                bool // only while planning
+
+	// Of a custom resource:
+	document string // the properties as JSON
+	served   bool   // its provider has had a request
+	data     map[string]string
 }
 
 // resource evaluates a declaration.
 func (e *evaluator) resource(id string) resource {
 	declared := e.spec.template.resources[id]
-	return resource{
+	properties := e.eval(declared.get("Properties"))
+	r := resource{
 		id:             id,
-		Resource:       Resource{Type: declared.get("Type").text, Properties: e.eval(declared.get("Properties")).flatten()},
+		Resource:       Resource{Type: declared.get("Type").text, Properties: properties.flatten()},
 		metadata:       e.eval(declared.get("Metadata")).flatten(),
 		deletionPolicy: e.eval(declared.get("DeletionPolicy")).text,
 		replacePolicy:  e.eval(declared.get("UpdateReplacePolicy")).text,
 	}
+	if isCustom(r.Type) {
+		r.document = string(encode(properties))
+	}
+	return r
 }
 
 // made reports whether the resource was ever created.
@@ -38,7 +48,7 @@ func (r resource) made() bool {
 
 func (r resource) same(other resource) bool {
 	return r.Type == other.Type && maps.Equal(r.Properties, other.Properties) && maps.Equal(r.metadata, other.metadata) &&
-		r.deletionPolicy == other.deletionPolicy && r.replacePolicy == other.replacePolicy
+		r.document == other.document && r.deletionPolicy == other.deletionPolicy && r.replacePolicy == other.replacePolicy
 }
 
 // under returns the properties below a prefix, without it.

@@ -19,6 +19,7 @@ type run struct {
 	pending  []string
 	touched  []string
 	children []*run     // nested stacks that are being updated
+	updates  []resource // custom resources as their Updates were sent
 	garbage  []resource // deleted in cleanup
 }
 
@@ -123,6 +124,10 @@ func (r *run) provision(old, next resource, slot time.Duration, done func(resour
 		return
 	}
 	r.stack.later(slot, func() {
+		if old.served && old.made() || r.stack.region.serves(next) {
+			r.provisionCustom(old, next, done)
+			return
+		}
 		err := next.arrangedFailure()
 		if err == nil {
 			next.CodeSHA256, err = r.stack.region.server.loadCode(old, next)

@@ -54,7 +54,7 @@ func (o *objectStore) serve(q *request) error {
 	if q.Action == "CreateBucket" {
 		return o.serveCreateBucket(q)
 	}
-	if err := o.authorize(q); err != nil {
+	if err := cmp.Or(q.checkPresigned(), o.authorize(q)); err != nil {
 		return err
 	}
 	switch q.Action {
@@ -84,8 +84,24 @@ func (o *objectStore) serve(q *request) error {
 
 var (
 	errNotImplemented = refusal(501, "NotImplemented", "A header you provided implies functionality that is not implemented")
+	errSignature      = refusal(403, "SignatureDoesNotMatch", "The request signature we calculated does not match the signature you provided.")
 	errPrecondition   = refusal(412, "PreconditionFailed", "At least one of the pre-conditions you specified did not hold")
 )
+
+// checkPresigned refuses a URL that has expired or lacks a header it signed.
+func (q *request) checkPresigned() error {
+	query := form{q.http.URL.Query()}
+	signed, err := time.Parse("20060102T150405Z", query.Get("X-Amz-Date"))
+	if err == nil && q.Time.Sub(signed) > time.Duration(query.number("X-Amz-Expires"))*time.Second {
+		return refusal(403, "AccessDenied", "Request has expired")
+	}
+	for name := range strings.SplitSeq(query.Get("X-Amz-SignedHeaders"), ";") {
+		if name != "" && name != "host" && q.http.Header.Get(name) == "" {
+			return errSignature
+		}
+	}
+	return nil
+}
 
 func (o *objectStore) authorize(q *request) error {
 	bucket, ok := o.buckets[q.Bucket]

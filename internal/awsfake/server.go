@@ -53,6 +53,11 @@ type Server struct {
 	s3            *objectStore
 	identities    identities
 
+	functions map[string]Function
+	topics    map[string]*topic
+	awaited   map[string]func(response []byte) // by request id
+	address   string                           // where providers reach the server
+
 	units            map[string][]string // the accounts of each organizational unit
 	instanceFailures map[string]int      // by "account/region"
 }
@@ -90,6 +95,11 @@ func New(opts Options) *Server {
 		regions:    map[[2]string]*region{},
 		templates:  map[string]*template{},
 		identities: newIdentities(),
+
+		functions: map[string]Function{},
+		topics:    map[string]*topic{},
+		awaited:   map[string]func([]byte){},
+		address:   Endpoint,
 
 		units:            map[string][]string{},
 		instanceFailures: map[string]int{},
@@ -183,6 +193,8 @@ var actions = map[string]func(*region, *request) error{
 	"cloudformation:ListStackSetOperations":       onStackSet((*stackSet).listOperations),
 	"cloudformation:ListStackSetOperationResults": onStackSet((*stackSet).listOperationResults),
 
+	"lambda:Invoke":                 (*region).invoke,
+	"sns:Publish":                   (*region).publishMessage,
 	"sts:GetCallerIdentity":         (*region).getCallerIdentity,
 	"sts:AssumeRole":                (*region).assumeRole,
 	"ssm:GetParameter":              (*region).getParameter,
@@ -204,6 +216,9 @@ func (s *Server) serve(r *http.Request) (*request, error) {
 	if err = before.call(q); err == nil {
 		if err = r.Context().Err(); err == nil {
 			err = s.execute(q)
+			if q.unlocked != nil {
+				q.unlocked()
+			}
 			err = cmp.Or(after.call(q), err)
 		}
 	}
@@ -230,6 +245,13 @@ var errLostReply = errors.New("awsfake: connection reset by peer")
 func (s *Server) execute(q *request) error {
 	defer s.lock()()
 	rg := s.In(q.Account, q.Region).region()
+	if q.Bucket == responseBucket { // CloudFormation's own, which no fault reaches
+		err := s.takeResponse(q)
+		if q.Status = q.reply.Code; err != nil {
+			q.fail(asAPIError(err))
+		}
+		return nil
+	}
 	err := s.identities.check(q, s.clock.now)
 	if err == nil {
 		err = rg.refuse(q)

@@ -3,6 +3,7 @@ package awsfake
 import (
 	"context"
 	"maps"
+	"net"
 	"net/http"
 	"os"
 	"time"
@@ -19,6 +20,11 @@ const secretKey = "dummy"
 
 // ServeHTTP answers for every service.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if at, ok := r.Context().Value(http.LocalAddrContextKey).(net.Addr); ok {
+		s.mu.Lock()
+		s.address = "http://" + at.String()
+		s.mu.Unlock()
+	}
 	q, err := s.serve(r)
 	if err != nil {
 		panic(http.ErrAbortHandler) // how net/http is told to drop a connection

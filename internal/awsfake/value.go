@@ -101,6 +101,18 @@ func (v value) flattenInto(flat map[string]string, path string) {
 	}
 }
 
+// MarshalJSON writes every scalar as a string, as a provider gets it.
+func (v value) MarshalJSON() ([]byte, error) {
+	switch v.kind {
+	case sequence:
+		return json.Marshal(append([]value{}, v.items...))
+	case mapping:
+		return json.Marshal(v.fields)
+	default:
+		return json.Marshal(v.text)
+	}
+}
+
 func sortedKeys[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }
 
 // parseDocument tries JSON first, as YAML refuses its tabs and surrogate pairs.
