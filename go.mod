@@ -37,6 +37,7 @@ require (
 	github.com/aws/aws-sdk-go-v2/service/lambda v1.118.0 // indirect
 	github.com/aws/aws-sdk-go-v2/service/sns v1.50.2 // indirect
 	github.com/aws/aws-sdk-go-v2/service/sqs v1.55.2 // indirect
+	github.com/google/uuid v1.6.0 // indirect
 )
 
 require (

@@ -28,6 +28,12 @@ Resources:
         IgnorePublicAcls: true
         RestrictPublicBuckets: true
       # Add no rule that expires restack/sha256/: a rollback reads old copies.
+      LifecycleConfiguration:
+        Rules:
+          - Id: StrayCustomResourceResponses
+            Prefix: restack/responses/
+            ExpirationInDays: 7
+            Status: Enabled
 
   Policy:
     Type: AWS::S3::BucketPolicy

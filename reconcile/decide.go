@@ -27,7 +27,7 @@ func decide(rec *store.Record, obs *Observation, force bool, now time.Time) deci
 	case d.Action == store.None || obs.Partial || obs.Wait != nil:
 	case obs.Obstacle != nil:
 		d.err = obs.Obstacle
-	case !force && rec.Failure != nil && rec.Failure.Revision.Digest == obs.Revision.Digest:
+	case !force && !obs.Overdue && rec.Failure != nil && rec.Failure.Revision.Digest == obs.Revision.Digest:
 		d.err = resting(rec.Failure, now)
 	}
 	return d

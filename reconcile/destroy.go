@@ -110,10 +110,6 @@ func (p *pass) remove(ctx context.Context, t *task, lock *store.Lock) error {
 		return err
 	}
 	t.result.Action, t.result.Reasons = store.Delete, nil
-	if t.record.ID == "" {
-		t.result.Status = Converged
-		return lock.Delete(ctx, t.record)
-	}
 	kind, err := p.kind(t.record.Key)
 	if err != nil {
 		return err
@@ -121,6 +117,10 @@ func (p *pass) remove(ctx context.Context, t *task, lock *store.Lock) error {
 	request, err := kind.PrepareDelete(ctx, t.record)
 	if err != nil {
 		return err
+	}
+	if request == nil {
+		t.result.Status = Converged
+		return lock.Delete(ctx, t.record)
 	}
 	rec, nothing := *t.record, store.Revision{Digest: digest(nil)}
 	op := store.Operation{Token: newToken(nothing.Digest), Action: store.Delete, Revision: nothing, Request: request}

@@ -153,6 +153,9 @@ func concluded(rec store.Record, op store.Operation, outcome Outcome) store.Reco
 		if rec.Failure != nil && rec.Failure.Revision.Digest == op.Revision.Digest {
 			failure.Count += rec.Failure.Count
 		}
+		if outcome.Final {
+			failure.Count = max(failure.Count, len(retryAfter)+1)
+		}
 		if rec.Failure, entry.Result = &failure, store.Failed; outcome.Doubt != "" {
 			rec.Doubt = outcome.Doubt
 		}

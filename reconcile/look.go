@@ -129,13 +129,13 @@ func (p *pass) look(ctx context.Context, t *task, rec *store.Record, up Upstream
 	if err != nil {
 		return failedLook(err)
 	}
-	obs, err := spec.Observe(ctx, View{Record: rec, Fresh: fresh, Prune: p.Prune != nil && (t.pruning || !p.confirmed), Hash: p.state.Hash})
+	// One operation is all that --force asks for.
+	force := p.Force && t.asked && !hasOperation(t.result.History)
+	obs, err := spec.Observe(ctx, View{Record: rec, Fresh: fresh, Force: force, Prune: p.Prune != nil && (t.pruning || !p.confirmed), Hash: p.state.Hash})
 	if err != nil {
 		return failedLook(err)
 	}
 	obs.Revision.Digest = digest(obs.Revision.Inputs)
-	// One operation is all that --force asks for.
-	force := p.Force && t.asked && !hasOperation(t.result.History)
 	l := look{obs, decide(rec, obs, force, time.Now())}
 	l.mask()
 	return l

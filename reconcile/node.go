@@ -70,6 +70,8 @@ type View struct {
 	Record *store.Record
 	// Fresh says that no answer from earlier in the pass will do.
 	Fresh bool
+	// Force says that the caller has asked for a write, whatever has changed.
+	Force bool
 	// Prune says that the write may delete what Observation.Surplus lists.
 	Prune bool
 	// Hash is the keyed hash under which secrets are compared.
@@ -119,6 +121,8 @@ type Observation struct {
 	Outside []store.Reason
 	// Adjust lists what needs a write although it is not part of the digest.
 	Adjust []store.Reason
+	// Overdue says that the write only finishes an earlier one, so that the earlier failure does not stop it.
+	Overdue bool
 	// Surplus names parts of the resource that have left the config. With
 	// View.Prune, Adjust must call for their deletion.
 	Surplus []string
@@ -144,7 +148,7 @@ type Kind interface {
 	// waits for its end. An error means that the end is not known: the job stays
 	// in the journal, and is run again.
 	Run(context.Context, *Job) (Outcome, error)
-	// PrepareDelete returns the request that deletes what the record describes.
+	// PrepareDelete returns the request that deletes what the record describes, or nil if nothing exists.
 	PrepareDelete(context.Context, *store.Record) (json.RawMessage, error)
 }
 
@@ -182,6 +186,8 @@ const (
 type Outcome struct {
 	End     End
 	Message string
+	// Final says that a revision that Broke is not tried again by itself.
+	Final bool
 	// Live, if set, replaces the record's.
 	Live *store.Live
 	// Doubt says why what is deployed may be neither this revision nor the last.

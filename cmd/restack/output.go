@@ -32,18 +32,25 @@ func (c *outputCommand) Run(ctx context.Context, a *app) error {
 		return c.printOne(a, records)
 	}
 	if len(records) == 1 && (records[0].Address == c.Address || records[0].Key.String() == c.Address) {
-		values := report.Offered(records[0].Key, records[0].Values)
-		if a.JSON {
-			return report.JSON(a.out, report.Raw(values, c.ShowSecrets))
-		}
-		a.out.Values("", values, c.ShowSecrets)
-		return nil
+		return c.printResource(a, records[0])
 	}
 	return c.printAll(a, records)
 }
 
-func (c *outputCommand) printAll(a *app, records []*store.Record) error {
-	all, labels := map[string]map[string]json.RawMessage{}, map[string]int{}
+func (c *outputCommand) printResource(a *app, rec *store.Record) error {
+	if !a.JSON {
+		a.out.Values("", report.Offered(rec.Key, rec.Values), c.ShowSecrets)
+		return nil
+	}
+	object, err := report.OfferedJSON(rec.Key, rec.Values, c.ShowSecrets)
+	if err != nil {
+		return err
+	}
+	return report.JSON(a.out, object)
+}
+
+func (c *outputCommand) printAll(a *app, records []*store.Record) (err error) {
+	all, labels := map[string]json.RawMessage{}, map[string]int{}
 	for _, rec := range records {
 		labels[rec.Address]++
 	}
@@ -53,7 +60,10 @@ func (c *outputCommand) printAll(a *app, records []*store.Record) error {
 		if labels[label] > 1 {
 			label = rec.Key.String()
 		}
-		if all[label] = report.Raw(values, c.ShowSecrets); !a.JSON {
+		if all[label], err = report.OfferedJSON(rec.Key, rec.Values, c.ShowSecrets); err != nil {
+			return err
+		}
+		if !a.JSON {
 			a.out.Values(label+".", values, c.ShowSecrets)
 		}
 	}
@@ -70,6 +80,9 @@ func (c *outputCommand) printOne(a *app, records []*store.Record) error {
 	}
 	values := report.Offered(rec.Key, rec.Values)
 	v, ok := values[c.Key]
+	if !ok {
+		v, ok = rec.Values.Outputs[c.Key] // a key of Data needs no prefix
+	}
 	if !ok {
 		return fmt.Errorf("%s has no %s\nIt has: %s", rec.Address, c.Key, cmp.Or(strings.Join(slices.Sorted(maps.Keys(values)), ", "), "nothing"))
 	}

@@ -36,13 +36,25 @@ func shareClient(client aws.HTTPClient) aws.HTTPClient {
 	if client == nil {
 		client = newHTTPClient()
 	}
-	return guardedClient{client}
+	c := guardedClient{client, client}
+	if buildable, ok := client.(*awshttp.BuildableClient); ok {
+		c.patient = buildable.WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = 0 })
+	}
+	return c
 }
 
-type guardedClient struct{ next aws.HTTPClient }
+type patientKey struct{}
+
+// Patient marks calls whose answer may take as long as ctx allows, such as a function's.
+func Patient(ctx context.Context) context.Context { return context.WithValue(ctx, patientKey{}, true) }
+
+type guardedClient struct{ next, patient aws.HTTPClient }
 
 func (c guardedClient) Do(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
+	if ctx.Value(patientKey{}) != nil {
+		c.next = c.patient
+	}
 	resp, err := c.next.Do(req.WithContext(ctx))
 	if err != nil || resp.Body == nil {
 		cancel()

@@ -258,7 +258,7 @@ func (o *operation) describeAfter(ctx context.Context) (*Stack, error) {
 		return s == nil || o.stamped && o.call.Verb == Update && !s.Updated.After(o.call.Updated)
 	}
 	for {
-		stack, err := o.DescribeCurrent(ctx, o.id, stale)
+		stack, err := o.describeCurrent(ctx, o.id, stale)
 		if err != nil || stack == nil || !stack.Busy() {
 			return stack, err
 		}

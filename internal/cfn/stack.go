@@ -99,9 +99,9 @@ func (c Client) Describe(ctx context.Context, stack string) (*Stack, error) {
 // staleFor is how long an old answer is waited out before it is believed.
 const staleFor = 8 * time.Second
 
-// DescribeCurrent is Describe, but asks again for a while if stale rejects the
+// describeCurrent is Describe, but asks again for a while if stale rejects the
 // answer, since a read can lag behind a write.
-func (c Client) DescribeCurrent(ctx context.Context, stack string, stale func(*Stack) bool) (*Stack, error) {
+func (c Client) describeCurrent(ctx context.Context, stack string, stale func(*Stack) bool) (*Stack, error) {
 	pace, deadline := newPace(), time.Now().Add(staleFor)
 	for {
 		s, err := c.Describe(ctx, stack)
@@ -112,6 +112,30 @@ func (c Client) DescribeCurrent(ctx context.Context, stack string, stale func(*S
 			return nil, err
 		}
 	}
+}
+
+// DescribeKnown is Describe by name for a stack that was last seen with that id
+// and time of update. It does not believe at once what is older than that.
+func (c Client) DescribeKnown(ctx context.Context, name, id string, updated time.Time) (*Stack, error) {
+	stale := func(s *Stack) bool { return s == nil || s.ID == id && s.Updated.Before(updated) }
+	stack, err := c.Describe(ctx, name)
+	if err != nil || id == "" || !stale(stack) {
+		return stack, err
+	}
+	return c.describeCurrent(ctx, id, stale)
+}
+
+// Deletion returns the call that deletes a stack, once that is not busy.
+func (c Client) Deletion(ctx context.Context, id string) (Call, error) {
+	call := Call{Verb: Delete, Stack: id}
+	stack, err := c.Describe(ctx, id)
+	if err == nil && stack != nil && stack.Busy() {
+		stack, err = c.Await(ctx, id)
+	}
+	if err == nil && stack != nil {
+		call.After, err = c.Newest(ctx, id)
+	}
+	return call, err
 }
 
 // Await returns the stack's description once it is not busy.

@@ -176,8 +176,9 @@ func (d *decoder) entries(v value) []entry {
 		}
 		return nil
 	}
-	// The keys of a secret map are names that the template or the server knows, unless one is itself a secret.
-	if v.secret() && (v.name != "parameters" && v.name != "headers" || slices.ContainsFunc(v.keys, func(k string) bool { return secret.In(k, v.secrets) })) {
+	// The keys of a secret map are names that the template, the server or the provider knows, unless one is itself a secret.
+	named := v.name == "parameters" || v.name == "headers" || strings.HasPrefix(v.name, "resource_properties")
+	if v.secret() && (!named || slices.ContainsFunc(v.keys, func(k string) bool { return secret.In(k, v.secrets) })) {
 		d.problems = append(d.problems, secretKey(v.at))
 		return nil
 	}

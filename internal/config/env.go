@@ -1,6 +1,11 @@
 package config
 
 import (
+	"context"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/restack/restack/customres"
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/bundle"
 	"github.com/restack/restack/internal/stack"
@@ -18,5 +23,15 @@ func NewEnv(pool *awsclient.Pool, sources trigger.Options) Env {
 
 // Kinds returns what runs the operations on each kind of record.
 func (e Env) Kinds() map[string]reconcile.Kind {
-	return map[string]reconcile.Kind{stack.KindName: e.Stacks, stackset.KindName: e.StackSets}
+	return map[string]reconcile.Kind{stack.KindName: e.Stacks, stackset.KindName: e.StackSets, customres.KindName: e.customResources()}
+}
+
+func (e Env) customResources() customres.Kind {
+	return customres.Kind{AWS: func(ctx context.Context, id customres.Identity, account string) (aws.Config, error) {
+		session, err := e.Pool.SessionIn(ctx, awsclient.Identity(id), account)
+		if err != nil {
+			return aws.Config{}, err
+		}
+		return session.Config, nil
+	}}
 }

@@ -7,8 +7,10 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/restack/restack/customres"
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/secret"
+	"github.com/restack/restack/internal/stack"
 )
 
 // identity is where an instance lives, and who acts on it.
@@ -97,7 +99,7 @@ func (m *module) identify(instances []*instance) {
 		if !nameForm.pattern.MatchString(in.name) {
 			m.add(problemAt(at, fmt.Sprintf("%s cannot be named %.200q", in.address, in.name), fmt.Sprintf("The name must be %s.", nameForm.what)))
 		}
-		p := place{in.block.kind.name, in.name, in.identity.Region, in.identity.owner()}
+		p := place{in.occupies(), in.name, in.identity.Region, in.identity.owner()}
 		if first := seen[p]; first != nil {
 			m.add(problemAt(at, fmt.Sprintf("%s and %s are the same %s", first.address, in.address, p.kind),
 				fmt.Sprintf("Both are named %q, in one account and region. The first is at %s. Give each its own name.", in.name, origin(first.block.at))))
@@ -105,6 +107,14 @@ func (m *module) identify(instances []*instance) {
 		}
 		seen[p] = in
 	}
+}
+
+// occupies returns the kind of thing in AWS that takes the instance's name.
+func (in *instance) occupies() string {
+	if mode, _ := in.argument("mode").scalar(); in.block.kind.name == customres.KindName && (mode == "" || mode == string(customres.Stack)) {
+		return stack.KindName
+	}
+	return in.block.kind.name
 }
 
 // owner is the account if that can be told offline, and otherwise what will decide it.

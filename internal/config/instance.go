@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -116,7 +117,8 @@ func (in *instance) output(at hcl.Range, name string) *term {
 			}
 			known = sortedKeys(offer.Values.Outputs)
 		}
-		return failure(problemAt(at, fmt.Sprintf("%s has no output %q", in.address, name), choices(name, known)))
+		noun := strings.TrimSuffix(in.block.kind.outputs, "s")
+		return failure(problemAt(at, fmt.Sprintf("%s has no %s %q", in.address, noun, name), choices(name, known)))
 	})
 }
 

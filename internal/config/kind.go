@@ -25,7 +25,7 @@ type kind struct {
 var kinds []*kind
 
 // The kinds refer to code that refers to kinds, so a plain initialiser will not compile.
-func init() { kinds = []*kind{stackKind(), stackSetKind(), sourceKind()} }
+func init() { kinds = []*kind{stackKind(), stackSetKind(), customKind(), sourceKind()} }
 
 var (
 	metaArguments     = []string{"count", "for_each", "depends_on"}

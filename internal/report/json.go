@@ -3,7 +3,9 @@ package report
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
+	"github.com/restack/restack/customres"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
 )
@@ -33,9 +35,30 @@ type resource struct {
 	DependsOn  []string                   `json:"depends_on"`
 	References map[string][]string        `json:"references"`
 	Outputs    map[string]json.RawMessage `json:"outputs,omitzero"`
-	Notes      []string                   `json:"notes"`
-	Events     []store.Entry              `json:"history"`
-	Error      *string                    `json:"error"`
+	*custom
+	Notes  []string      `json:"notes"`
+	Events []store.Entry `json:"history"`
+	Error  *string       `json:"error"`
+}
+
+// custom stands in place of outputs for a custom resource.
+type custom struct {
+	ID   json.RawMessage            `json:"id"`
+	Data map[string]json.RawMessage `json:"data"`
+	Old  json.RawMessage            `json:"old_resource_properties"`
+}
+
+func customOf(v store.Values, show bool) *custom {
+	fields := Raw(v.Fields, show)
+	return &custom{fields["id"], Raw(v.Outputs, show), fields["old_resource_properties"]}
+}
+
+// OfferedJSON returns all that a resource offers, as one object.
+func OfferedJSON(key store.Key, v store.Values, show bool) (json.RawMessage, error) {
+	if key.Kind == customres.KindName {
+		return json.Marshal(customOf(v, show))
+	}
+	return json.Marshal(Raw(v.Outputs, show))
 }
 
 type input struct {
@@ -91,6 +114,9 @@ func resourceOf(r reconcile.Result) resource {
 		identity: identify(r.Address, r.Key), Action: r.Action, Status: r.Status, Digest: orNull(r.Digest),
 		Reasons: orEmpty(r.Reasons), Inputs: []input{}, DependsOn: orEmpty(r.DependsOn), References: r.References,
 		Outputs: Raw(r.Values.Outputs, false), Notes: orEmpty(r.Notes), Events: orEmpty(r.History),
+	}
+	if strings.HasPrefix(r.Address, customres.KindName+".") {
+		out.Outputs, out.custom = nil, customOf(r.Values, false)
 	}
 	if out.References == nil {
 		out.References = map[string][]string{}

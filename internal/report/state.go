@@ -9,13 +9,23 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/restack/restack/customres"
 	"github.com/restack/restack/internal/secret"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
 )
 
 // Offered returns the values that the output command shows for a resource.
-func Offered(_ store.Key, v store.Values) map[string]store.Value { return v.Outputs }
+func Offered(key store.Key, v store.Values) map[string]store.Value {
+	if key.Kind != customres.KindName {
+		return v.Outputs
+	}
+	all := maps.Clone(v.Fields)
+	for name, value := range v.Outputs {
+		all["data."+name] = value
+	}
+	return all
+}
 
 // Masked returns v, or a stand-in if it is secret and not to be shown.
 func Masked(v store.Value, show bool) store.Value {

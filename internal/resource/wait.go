@@ -4,6 +4,7 @@ package resource
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -15,6 +16,9 @@ type Timeouts struct {
 	Delete time.Duration `json:"delete,omitempty"`
 }
 
+// ErrTimeout is wrapped by Within when its limit has passed.
+var ErrTimeout = errors.New("stopped waiting at the timeout")
+
 // Within bounds a wait, unless limit is zero.
 func Within(ctx context.Context, limit time.Duration, wait func(context.Context) error) error {
 	if limit == 0 {
@@ -24,7 +28,7 @@ func Within(ctx context.Context, limit time.Duration, wait func(context.Context)
 	defer cancel()
 	err := wait(bounded)
 	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
-		return fmt.Errorf("stopped waiting at the timeout of %s; the operation goes on\nRun again to attach to it", limit)
+		return fmt.Errorf("%w of %s; the operation goes on\nRun again to attach to it", ErrTimeout, limit)
 	}
 	return err
 }

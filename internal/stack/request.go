@@ -123,23 +123,16 @@ func (o *observer) managed() managed {
 // PrepareDelete implements [reconcile.Kind].
 func (k *Kind) PrepareDelete(ctx context.Context, rec *store.Record) (json.RawMessage, error) {
 	st, err := stateOf(rec)
-	if err != nil {
+	if err != nil || rec.ID == "" {
 		return nil, err
 	}
 	session, err := k.Pool.SessionIn(ctx, st.Identity, rec.Key.Account)
 	if err != nil {
 		return nil, err
 	}
-	client, r := cfn.New(session), request{Timeout: st.DeleteTimeout, StackID: rec.ID, Next: st}
-	r.Call = &cfn.Call{Verb: cfn.Delete, Stack: rec.ID}
-	err = resource.Within(ctx, r.Timeout, func(ctx context.Context) error {
-		stack, err := client.Describe(ctx, rec.ID)
-		if err == nil && stack != nil && stack.Busy() {
-			stack, err = client.Await(ctx, rec.ID)
-		}
-		if err == nil && stack != nil {
-			r.Call.After, err = client.Newest(ctx, rec.ID)
-		}
+	r := request{Timeout: st.DeleteTimeout, StackID: rec.ID, Call: &cfn.Call{}, Next: st}
+	err = resource.Within(ctx, r.Timeout, func(ctx context.Context) (err error) {
+		*r.Call, err = cfn.New(session).Deletion(ctx, rec.ID)
 		return err
 	})
 	if err != nil {

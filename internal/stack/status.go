@@ -7,7 +7,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
-	"github.com/restack/restack/internal/cfn"
 	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
@@ -15,7 +14,7 @@ import (
 
 // readStack finds out how the real stack stands, and what others have done to it.
 func (o *observer) readStack(ctx context.Context) error {
-	stack, err := o.describe(ctx)
+	stack, err := o.client.DescribeKnown(ctx, o.Name, o.view.Record.ID, o.state.Updated)
 	if err != nil {
 		return err
 	}
@@ -37,17 +36,6 @@ func (o *observer) readStack(ctx context.Context) error {
 		return err
 	}
 	return o.compare(ctx)
-}
-
-// describe does not believe at once what is older than the record.
-func (o *observer) describe(ctx context.Context) (*cfn.Stack, error) {
-	id := o.view.Record.ID
-	stale := func(s *cfn.Stack) bool { return s == nil || s.ID == id && s.Updated.Before(o.state.Updated) }
-	stack, err := o.client.Describe(ctx, o.Name)
-	if err != nil || id == "" || !stale(stack) {
-		return stack, err
-	}
-	return o.client.DescribeCurrent(ctx, id, stale)
 }
 
 func (o *observer) wait(ctx context.Context, report func(reconcile.Event)) error {

@@ -151,13 +151,10 @@ func (o *observer) managed() managed {
 // PrepareDelete implements [reconcile.Kind]. The instances go first, and then the set.
 func (k *Kind) PrepareDelete(ctx context.Context, rec *store.Record) (json.RawMessage, error) {
 	st, err := stateOf(rec)
-	if err != nil {
+	if err != nil || rec.ID == "" {
 		return nil, err
 	}
 	r := request{Timeout: st.Access.DeleteTimeout, SetID: rec.ID, State: st}
-	if rec.ID == "" {
-		return json.Marshal(r)
-	}
 	session, err := k.Pool.SessionIn(ctx, st.Access.Identity, rec.Key.Account)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,130 @@
+package customres
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/restack/restack/internal/secret"
+	"github.com/restack/restack/store"
+)
+
+// state is a custom resource's part of its record. Unless there is a wrapper,
+// its physical ids exist nowhere else.
+type state struct {
+	Identity Identity `json:"identity"`
+	Timeouts Timeouts `json:"timeouts,omitzero"`
+	// Bucket takes responses. It may hold {account} and {region}.
+	Bucket    string   `json:"bucket,omitempty"`
+	Sensitive []string `json:"sensitive,omitempty"`
+
+	// Wrapper is the id of the wrapping stack. Without one, StackID is made up for the provider.
+	Wrapper string `json:"wrapper,omitempty"`
+	StackID string `json:"stack_id,omitempty"`
+	// Updated and ServiceTimeout are the wrapper's.
+	Updated        time.Time     `json:"updated,omitzero"`
+	ServiceTimeout time.Duration `json:"service_timeout,omitempty"`
+
+	Current *instance                  `json:"current,omitempty"`
+	Data    map[string]json.RawMessage `json:"data,omitempty"`
+	NoEcho  bool                       `json:"no_echo,omitempty"`
+	// Before is what Current was before its last update.
+	Before *instance `json:"before,omitempty"`
+
+	// Leftovers have yet to be deleted.
+	Leftovers []instance `json:"leftovers,omitempty"`
+	// Unanswered timed out. Their answers may still come, with ids that must not be lost.
+	Unanswered []message `json:"unanswered,omitempty"`
+	// Latest is the id of the last Create or Update, and Late is set once its late answer has made Current.
+	Latest string `json:"latest,omitempty"`
+	Late   bool   `json:"late,omitempty"`
+	// Read lists the responses that are stored here, and are to be deleted from the bucket.
+	Read []mailbox `json:"read,omitempty"`
+}
+
+// instance is one physical resource, with the inputs last applied to it.
+type instance struct {
+	provider
+	ID string `json:"id,omitempty"`
+	// Sent are the properties as the provider got them, and Own as the spec gave them.
+	Sent    json.RawMessage `json:"sent"`
+	Own     json.RawMessage `json:"own"`
+	Secrets []string        `json:"secrets,omitempty"`
+}
+
+func stateOf(rec *store.Record) (s state, err error) {
+	if len(rec.State) > 0 {
+		if err = json.Unmarshal(rec.State, &s); err != nil {
+			err = fmt.Errorf("read the record of %s: %w", rec.Key, err)
+		}
+	}
+	return s, err
+}
+
+// given lists the secrets that the provider has been given, and may repeat.
+func (s *state) given() (texts []string) {
+	for _, in := range []*instance{s.Current, s.Before} {
+		if in != nil {
+			texts = append(texts, in.Secrets...)
+		}
+	}
+	for _, in := range s.Leftovers {
+		texts = append(texts, in.Secrets...)
+	}
+	return texts
+}
+
+func (s *state) secrets() []string {
+	texts := s.given()
+	for _, v := range s.outputs() {
+		if v.Secret {
+			texts = append(texts, v.Text())
+		}
+	}
+	return texts
+}
+
+func (s *state) outputs() map[string]store.Value {
+	outputs := make(map[string]store.Value, len(s.Data))
+	for key, data := range s.Data {
+		v := store.Value{JSON: data}
+		v.Secret = s.NoEcho || slices.Contains(s.Sensitive, key) || secret.In(v.Text(), s.given())
+		outputs[key] = v
+	}
+	return outputs
+}
+
+func (s *state) live() store.Live {
+	live := store.Live{ID: s.Wrapper, State: encode(s)}
+	if s.Current == nil {
+		return live
+	}
+	old := s.Before
+	if old == nil {
+		old = s.Current
+	}
+	live.ID = s.Current.ID
+	live.Values = store.Values{Outputs: s.outputs(), Fields: map[string]store.Value{
+		"id":                      store.StringValue(s.Current.ID, secret.In(s.Current.ID, s.given())),
+		"old_resource_properties": {JSON: old.Own, Secret: len(old.Secrets) > 0},
+	}}
+	return live
+}
+
+// become makes in the current resource.
+func (s *state) become(in instance, data map[string]json.RawMessage, noEcho bool) {
+	if s.Before = s.Current; s.Current != nil && s.Current.provider != in.provider {
+		s.Before = nil
+	}
+	s.Current, s.Data, s.NoEcho = &in, data, noEcho
+	s.Leftovers = slices.DeleteFunc(s.Leftovers, func(old instance) bool { return old.ID == in.ID })
+}
+
+// abandon lists in for deletion, unless its id is the current one.
+func (s *state) abandon(in instance) {
+	same := func(other instance) bool { return other.ID == in.ID }
+	if in.ID != "" && (s.Current == nil || !same(*s.Current)) && !slices.ContainsFunc(s.Leftovers, same) {
+		s.Leftovers = append(s.Leftovers, in)
+	}
+}

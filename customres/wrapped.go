@@ -1,0 +1,222 @@
+package customres
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/internal/resource"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
+)
+
+// wrappedRequest is for Stack mode.
+type wrappedRequest struct {
+	// First deletes a wrapper whose create failed, or continues its rollback.
+	First   *cfn.Call     `json:"first,omitempty"`
+	Call    cfn.Call      `json:"call"`
+	Timeout time.Duration `json:"timeout"`
+	// Wanted and ServiceTimeout hold once Call has succeeded.
+	Wanted         instance      `json:"wanted,omitzero"`
+	ServiceTimeout time.Duration `json:"service_timeout,omitempty"`
+}
+
+func (o *observer) observeWrapped(ctx context.Context) error {
+	st, client, name := &o.state, cfn.New(o.session), o.view.Record.Key.Name
+	stack, err := client.DescribeKnown(ctx, name, st.Wrapper, st.Updated)
+	if err != nil {
+		return err
+	}
+	o.obs.Declared = append([]string{}, o.Attributes...)
+	o.obs.Prepare = func(ctx context.Context, _ reconcile.Change) (json.RawMessage, error) {
+		return o.prepareWrapped(ctx, stack)
+	}
+	switch {
+	case stack.Deleted():
+		if st.Current != nil || o.view.Record.Applied != nil {
+			o.obs.Outside = []store.Reason{{Input: "the stack was deleted outside restack"}}
+		}
+		st.Wrapper, st.Current, st.Before, st.Data = "", nil, nil, nil
+		return nil
+	case stack.Description != signboard:
+		return fmt.Errorf("a stack named %s exists, and does not wrap a custom resource\nGive the custom resource another name", name)
+	case stack.Busy():
+		o.obs.Exists, o.obs.Wait = true, func(ctx context.Context, _ func(reconcile.Event)) error {
+			return resource.Within(ctx, o.Timeouts.of(update), func(ctx context.Context) error {
+				_, err := client.Await(ctx, stack.ID)
+				return err
+			})
+		}
+		return nil
+	}
+	if st.Wrapper, st.Updated = stack.ID, stack.Updated; isWreck(stack) {
+		return nil
+	}
+	o.obs.Exists = true
+	return o.readWrapper(ctx, client, stack)
+}
+
+func isWreck(s *cfn.Stack) bool {
+	return s.Status == types.StackStatusRollbackComplete || s.Status == types.StackStatusRollbackFailed
+}
+
+func (o *observer) readWrapper(ctx context.Context, client cfn.Client, stack *cfn.Stack) (err error) {
+	st := &o.state
+	if st.Current == nil {
+		if o.obs.Token, err = client.LastToken(ctx, stack.ID, types.StackStatusCreateComplete, types.StackStatusUpdateComplete); err != nil {
+			return err
+		}
+		adopted := o.wanted()
+		if adopted.provider, err = wrappedProvider(ctx, client, stack.ID); err != nil {
+			return err
+		}
+		st.Current = &adopted
+	}
+	var masked []string
+	st.Current.ID = stack.Outputs[idOutput]
+	if st.Data, masked = unwrapData(stack.Outputs); len(masked) > 0 {
+		o.obs.Notes = append(o.obs.Notes, "CloudFormation hides "+strings.Join(slices.Sorted(slices.Values(masked)), ", ")+`; mode "direct" returns NoEcho Data`)
+	}
+	switch {
+	case stack.Status != types.StackStatusUpdateRollbackFailed && !strings.HasSuffix(string(stack.Status), "_COMPLETE"):
+		o.obs.Obstacle = fmt.Errorf("stack %s is in %s: %s\nMend the provider, then destroy the resource", stack.Name, stack.Status, stack.Reason)
+		o.obs.Outside = []store.Reason{{Input: "the stack is in " + string(stack.Status)}}
+	case o.replaces() && !o.view.Force:
+		o.obs.Obstacle = errors.New("after a change of service_token or resource_type, CloudFormation deletes the old resource even if the new one has the same id\n" +
+			"If the two cannot share an id, use --force")
+	}
+	return nil
+}
+
+func wrappedProvider(ctx context.Context, client cfn.Client, id string) (provider, error) {
+	p := provider{Mode: Stack}
+	body, err := client.Template(ctx, id)
+	if t := resource.ParseDeployed(body); t != nil {
+		for _, f := range t.Root.Get("Resources").Fields {
+			if kind, token := f.Value.Get("Type"), f.Value.Get("Properties", "ServiceToken"); kind != nil && token != nil {
+				p.Type, p.Token = kind.Text, token.Text
+			}
+		}
+	}
+	return p, err
+}
+
+func (o *observer) prepareWrapped(ctx context.Context, stack *cfn.Stack) (_ json.RawMessage, err error) {
+	st := o.state
+	w := &wrappedRequest{Wanted: o.wanted(), Timeout: o.Timeouts.of(create), Call: cfn.Call{Verb: cfn.Create, Stack: o.view.Record.Key.Name}}
+	if !stack.Deleted() {
+		after, err := cfn.New(o.session).Newest(ctx, stack.ID)
+		if err != nil {
+			return nil, err
+		}
+		if isWreck(stack) {
+			w.First = &cfn.Call{Verb: cfn.Delete, Stack: stack.ID, After: after}
+		} else {
+			w.Call, w.Timeout = cfn.Call{Verb: cfn.Update, Stack: stack.ID, After: after, Updated: stack.Updated}, o.Timeouts.of(update)
+		}
+		if stack.Status == types.StackStatusUpdateRollbackFailed {
+			w.First = &cfn.Call{Verb: cfn.ContinueRollback, Stack: stack.ID, After: after}
+		}
+	}
+	// ServiceTimeout is a property, so a change to it alone would send the provider an Update.
+	if w.ServiceTimeout = w.Timeout; st.Current != nil && bytes.Equal(st.Current.Sent, w.Wanted.Sent) {
+		w.ServiceTimeout = cmp.Or(st.ServiceTimeout, w.Timeout)
+	}
+	if w.Call.Inputs, err = wrap(o.provider(), o.sent(o.view), o.Attributes, w.ServiceTimeout); err != nil {
+		return nil, err
+	}
+	return json.Marshal(request{State: st, Wrapped: w})
+}
+
+func unwrap(ctx context.Context, session *awsclient.Session, st state) (*wrappedRequest, error) {
+	w := &wrappedRequest{Timeout: st.Timeouts.of(remove)}
+	err := resource.Within(ctx, w.Timeout, func(ctx context.Context) (err error) {
+		w.Call, err = cfn.New(session).Deletion(ctx, st.Wrapper)
+		return err
+	})
+	return w, err
+}
+
+func (r *runner) runWrapped(ctx context.Context) (reconcile.Outcome, error) {
+	w, st := r.Wrapped, &r.State
+	var result cfn.Result
+	// The margin lets CloudFormation's own timeout show, with its reason.
+	err := resource.Within(ctx, w.Timeout+min(w.Timeout, time.Minute)+10*time.Second, func(ctx context.Context) (err error) {
+		if w.First != nil {
+			if result, err = r.do(ctx, w.First, "-first"); err != nil || result.End != cfn.Succeeded {
+				return err
+			}
+		}
+		result, err = r.do(ctx, &w.Call, "")
+		return err
+	})
+	if errors.Is(err, resource.ErrTimeout) {
+		err = fmt.Errorf("%w\n%s", err, tryInvoke)
+	}
+	if err != nil {
+		return reconcile.Outcome{}, err
+	}
+	if !result.Stack.Deleted() {
+		st.Wrapper, st.Updated = result.Stack.ID, result.Stack.Updated
+	}
+	outcome := r.wrappedOutcome(result)
+	if live := st.live(); result.End != cfn.Moved && result.End != cfn.Refused {
+		outcome.Live = &live
+	}
+	return outcome, nil
+}
+
+func (r *runner) wrappedOutcome(result cfn.Result) reconcile.Outcome {
+	w, st := r.Wrapped, &r.State
+	outcome := reconcile.Outcome{End: reconcile.Done, Message: unsigned(result.Message), Final: true}
+	switch result.End {
+	case cfn.Moved:
+		outcome.End = reconcile.Superseded
+	case cfn.Refused:
+		outcome.End = reconcile.Refused
+	case cfn.Failed:
+		if outcome.End = reconcile.Broke; strings.Contains(result.Message, "did not receive a response") {
+			outcome.Message += "\n" + tryInvoke
+		}
+		if result.Status == types.StackStatusUpdateRollbackFailed {
+			outcome.Doubt = "the last Update failed, and was not undone"
+		}
+	case cfn.NoUpdates:
+		outcome.End, outcome.Message = reconcile.Unchanged, "CloudFormation found nothing to update, so the provider was not called"
+	case cfn.Succeeded:
+		if result.Stack.Deleted() {
+			break
+		}
+		data, _ := unwrapData(result.Stack.Outputs)
+		w.Wanted.ID, st.ServiceTimeout = result.Stack.Outputs[idOutput], w.ServiceTimeout
+		if st.Current != nil && st.Current.provider == w.Wanted.provider && bytes.Equal(st.Current.Sent, w.Wanted.Sent) {
+			st.Current, st.Data = &w.Wanted, data // only the outputs changed
+		} else {
+			st.become(w.Wanted, data, false)
+		}
+	}
+	return outcome
+}
+
+func (r *runner) do(ctx context.Context, call *cfn.Call, step string) (cfn.Result, error) {
+	return cfn.New(r.session).Do(ctx, *call, cfn.Attempt{
+		Token: r.job.Token + step, Resumed: r.job.Resumed, Check: r.job.Check,
+		OnCreated: func(ctx context.Context, id string) error {
+			call.Created = id
+			return r.checkpoint(ctx)
+		},
+		OnEvent: func(e cfn.Event) {
+			r.job.Report(reconcile.Event{Resource: e.LogicalID, Status: e.Status, Message: r.mask(unsigned(e.Reason))})
+		},
+	})
+}
