@@ -23,20 +23,21 @@ import (
 type script = testscript.TestScript
 
 var commands = map[string]func(*script, bool, []string){
-	"exits":   command("CODE PROGRAM [ARG...]", 2, exits),
-	"json":    command("FILE PATH REGEXP", 3, checkJSON),
-	"put":     command("BUCKET/KEY FILE", 2, put),
-	"bucket":  command("NAME SETTINGS_AS_JSON", 2, bucket),
-	"serve":   command("/PATH FILE [STATUS]", 2, serve),
-	"pad":     command("FILE BYTES", 2, pad),
-	"calls":   command("ACTION|writes|all COUNT", 2, calls),
-	"reset":   command("", 0, func(ts *script, _ []string) { worldOf(ts).aws.ResetCalls() }),
-	"outside": command("create|update|delete STACK [FILE [K=V...]]", 2, outside),
-	"stack":   command("NAME PATH REGEXP", 3, checkStack),
-	"nostack": command("NAME", 1, noStack),
-	"nowhere": command("TEXT DIRECTORY", 2, nowhere),
-	"setenv":  command("NAME FILE", 2, func(ts *script, args []string) { ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile(args[1]))) }),
-	"replace": command("FILE OLD NEW", 3, replace),
+	"exits":    command("CODE PROGRAM [ARG...]", 2, exits),
+	"json":     command("FILE PATH REGEXP", 3, checkJSON),
+	"put":      command("BUCKET/KEY FILE", 2, put),
+	"bucket":   command("NAME SETTINGS_AS_JSON", 2, bucket),
+	"serve":    command("/PATH FILE [STATUS]", 2, serve),
+	"pad":      command("FILE BYTES", 2, pad),
+	"calls":    command("ACTION|writes|all COUNT", 2, calls),
+	"reset":    command("", 0, func(ts *script, _ []string) { worldOf(ts).aws.ResetCalls() }),
+	"outside":  command("create|update|delete STACK [FILE [K=V...]]", 2, outside),
+	"stack":    command("NAME PATH REGEXP", 3, checkStack),
+	"nostack":  command("NAME", 1, noStack),
+	"nowhere":  command("TEXT DIRECTORY", 2, nowhere),
+	"setenv":   command("NAME FILE", 2, func(ts *script, args []string) { ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile(args[1]))) }),
+	"replace":  command("FILE OLD NEW", 3, replace),
+	"function": command("vault|silent", 1, setFunction),
 }
 
 func command(usage string, least int, run func(*script, []string)) func(*script, bool, []string) {

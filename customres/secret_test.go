@@ -1,0 +1,50 @@
+package customres_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-lambda-go/cfn"
+	"github.com/aws/aws-lambda-go/lambda"
+
+	"github.com/restack/restack/reconcile"
+)
+
+// The run that hears the Reason has only the stored request to tell it what is secret.
+func TestResumedRequestMasksItsSecrets(t *testing.T) {
+	for _, mode := range []string{"stack", "direct", "invoke"} {
+		run(t, mode, func(w *world) {
+			slow := func(ctx context.Context, e cfn.Event) (string, map[string]any, error) {
+				time.Sleep(time.Minute)
+				return w.handle(ctx, e)
+			}
+			w.AWS.SetFunction(function, lambda.NewHandler(cfn.LambdaWrap(slow)).Invoke)
+			if mode == "invoke" {
+				w.AWS.SetFunction(function, func(_ context.Context, payload []byte) ([]byte, error) {
+					time.Sleep(time.Minute)
+					return nil, fmt.Errorf("cannot be %s", payload)
+				})
+			}
+			w.declare(function, "a", "var.size")
+			ctx, cancel := context.WithTimeout(w.Context(), 30*time.Second)
+			defer cancel()
+			if _, err := w.Try(ctx, (*reconcile.Engine).Apply, reconcile.Pass{}); ctx.Err() == nil {
+				w.Fatalf("the first pass was not cut short: %v", err)
+			}
+			w.Config(`custom_resource "it" {
+  mode                = "` + mode + `"
+  service_token       = "` + function + `"
+  artifact_bucket     = "mail"
+  resource_properties = { Name = "a", Size = "1" }
+}`)
+			w.Apply()
+			said := fmt.Sprintf("%+v", w.Records(address)[0].History)
+			if strings.Contains(said, "canary") || !strings.Contains(said, "(secret)") {
+				w.Errorf("the history says: %s", said)
+			}
+		})
+	}
+}
