@@ -99,6 +99,8 @@ type answer struct {
 	refused, silent bool
 	// delivered says that a response lies in the mailbox.
 	delivered bool
+	// made says that the provider claimed success, even if its answer is of no use.
+	made bool
 	id        string
 	data      map[string]json.RawMessage
 	noEcho    bool
@@ -122,6 +124,7 @@ func (m message) read(body []byte, stackID string) answer {
 		a.data[key] = encode(data)
 	}
 	direct := m.To.Mode == Direct
+	a.made = r.Status == "SUCCESS"
 	switch {
 	case direct && (r.RequestID != m.ID || r.StackID != stackID || r.LogicalResourceID != m.To.logicalID()):
 		a.id, a.problem = "", "got an answer whose RequestId, StackId or LogicalResourceId is not the request's"

@@ -214,7 +214,23 @@ func (r *runner) recover(m message, a answer) {
 		if sp.Doubt = "the last Update failed, and was not undone"; !a.silent {
 			undo := st.message(update, *st.Current)
 			undo.Old, undo.Undo = m.To.Sent, true
-			sp.Queue = []message{undo}
+			sp.Queue = append([]message{undo}, r.stray(m, a)...)
 		}
 	}
+}
+
+// stray deals with another id in the answer to a failed Update. One that the
+// provider did make is deleted. One that comes with FAILED is only reported:
+// libraries make those up, and a Delete for it might remove the real resource.
+func (r *runner) stray(m message, a answer) []message {
+	if a.id == "" || a.id == m.To.ID {
+		return nil
+	}
+	if !a.made {
+		r.Spoken.Said = append(r.Spoken.Said, "its answer named the id "+a.id+", which restack does not use")
+		return nil
+	}
+	m.To.ID = a.id
+	r.State.abandon(m.To)
+	return r.State.cleanUp()
 }

@@ -48,7 +48,7 @@ func needed(rec *store.Record, obs *Observation, force bool) decision {
 	reasons = append(reasons, obs.Outside...)
 	if len(reasons) == 0 && !obs.Exists {
 		// The inputs are those last applied, as after a failed attempt to bring it back.
-		reasons = []store.Reason{{Input: "it has to be created again"}}
+		reasons = []store.Reason{{Input: "it does not exist"}}
 	}
 	if force && len(reasons) == 0 {
 		reasons = []store.Reason{{Input: "--force"}}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/restack/restack/customres"
 	"github.com/restack/restack/internal/awsfake"
 	"github.com/restack/restack/store"
 )
@@ -39,7 +40,11 @@ func (l *ledger) sending(call awsfake.Call) {
 	if !validToken.MatchString(call.Token) {
 		l.w.failf("%s on %s has the token %q", call.Action, call.Stack, call.Token)
 	}
-	rec, err := l.w.records.Get(l.w.t.Context(), newSubject(call.Stack).key())
+	key := newSubject(call.Stack).key()
+	if call.Stack == "thing" {
+		key.Kind = customres.KindName
+	}
+	rec, err := l.w.records.Get(l.w.t.Context(), key)
 	if err != nil || rec.Pending == nil || !strings.HasPrefix(call.Token, rec.Pending.Token) {
 		l.w.failf("%s on %s was sent with %s, which is not in the journal (%v)", call.Action, call.Stack, call.Token, err)
 		return
