@@ -28,7 +28,7 @@ func (p *pass) act(ctx context.Context, t *task) {
 	if slices.ContainsFunc(t.before, func(dep *task) bool { return dep.acted }) {
 		t.acted = true
 		if err := p.lookers.Acquire(ctx, 1); err != nil {
-			t.conclude(ctx, err)
+			p.conclude(ctx, t, err)
 			return
 		}
 		p.examine(ctx, t)
@@ -41,7 +41,7 @@ func (p *pass) act(ctx context.Context, t *task) {
 		t.acted = true
 		t.block(t.gate)
 	case t.todo || t.amended != nil || mustSee:
-		t.conclude(ctx, p.write(ctx, t))
+		p.conclude(ctx, t, p.write(ctx, t))
 	}
 }
 
@@ -61,7 +61,7 @@ func (p *pass) write(ctx context.Context, t *task) error {
 }
 
 // conclude turns the error that ended the work on t into its status.
-func (t *task) conclude(ctx context.Context, err error) {
+func (p *pass) conclude(ctx context.Context, t *task, err error) {
 	if err == nil {
 		return
 	}
@@ -72,8 +72,13 @@ func (t *task) conclude(ctx context.Context, err error) {
 		return // only the record was behind, and whoever has it will see to that
 	case isLocked:
 		t.result.Status, t.result.Notes = InProgress, []string{locked.Error()}
-		t.offer, t.gate = Offer{Values: t.record.Values, Unknown: t.record.Applied == nil}, t.Address+" is in progress"
-	case isBusy:
+		t.standStill(t.Address + " is in progress")
+		if note := p.pauseNote(t); note != "" {
+			t.pause(note)
+		}
+	case errors.Is(err, errPaused):
+		t.pause(p.pauseNote(t))
+	case isBusy, errors.Is(err, errRetired):
 		t.block(err.Error())
 	case ctx.Err() != nil && t.record.Pending != nil:
 		t.result.Status = InProgress
@@ -155,7 +160,10 @@ func (p *pass) converge(ctx context.Context, t *task, lock *store.Lock) error {
 		t.block(dep.Address + " is " + string(dep.result.Status))
 		return nil
 	}
-	for rounds := 0; ; {
+	for rounds, settled := 0, ""; ; {
+		if err := p.mayWrite(ctx, t); err != nil {
+			return err
+		}
 		l, stages, err := p.lookAgain(ctx, t)
 		if err != nil {
 			return err
@@ -178,6 +186,8 @@ func (p *pass) converge(ctx context.Context, t *task, lock *store.Lock) error {
 			return nil
 		case l.obs.Partial:
 			return errors.New("a value is still unknown although its dependencies have ended")
+		case p.Settle > 0 && settled != l.obs.Revision.Digest:
+			settled, err = l.obs.Revision.Digest, schedule.Sleep(ctx, p.Settle)
 		case rounds == maxRounds:
 			return fmt.Errorf("it changed again during each of %d operations in a row\nRun again once its inputs stand still", maxRounds)
 		default:

@@ -24,14 +24,23 @@ func (t *task) amend(rec *store.Record, l look) bool {
 	if l.err != nil && (l.obs == nil || l.obs.Obstacle != nil) {
 		problem = l.err.Error()
 	}
-	if rec.Error != problem {
-		rec.Error, changed = problem, true
-	}
+	changed = setError(rec, problem) || changed
 	if l.obs == nil {
 		return changed
 	}
 	changed = notice(rec, l.obs) || changed
 	return converged && accept(rec, l.obs.Revision) || changed
+}
+
+// setError keeps the time of the first of a run of errors, whose texts may differ by a request id.
+func setError(rec *store.Record, problem string) (changed bool) {
+	if problem == "" {
+		rec.ErrorSince = time.Time{}
+	} else if rec.ErrorSince.IsZero() {
+		rec.ErrorSince = time.Now().UTC()
+	}
+	changed, rec.Error = rec.Error != problem, problem
+	return changed
 }
 
 // label names the record after its node, unless the node only borrows a config's record.

@@ -62,7 +62,7 @@ func (e *Engine) Destroy(ctx context.Context, opts Pass, keys []store.Key) ([]Re
 	if err != nil {
 		return nil, err
 	}
-	p := &pass{Engine: e, Pass: Pass{Kinds: opts.Kinds, OnEvent: opts.OnEvent, Wait: true}, snapshot: snapshot}
+	p := &pass{Engine: e, Pass: Pass{Kinds: opts.Kinds, OnEvent: opts.OnEvent, Wait: true}, snapshot: snapshot, deleting: true, pruned: opts.Prune != nil}
 	p.linkForDeletion(keys)
 	if err := p.checkCycle(); err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func (e *Engine) Destroy(ctx context.Context, opts Pass, keys []store.Key) ([]Re
 		if dep := t.brokenDependency(); dep != nil {
 			t.block(dep.Address + " depends on it, and was not deleted")
 		} else if t.result.Err == nil {
-			t.conclude(ctx, p.locked(ctx, t, p.remove))
+			p.conclude(ctx, t, p.locked(ctx, t, p.remove))
 		}
 	})
 	return p.results(), nil
@@ -106,7 +106,15 @@ func (p *pass) linkForDeletion(keys []store.Key) {
 }
 
 func (p *pass) remove(ctx context.Context, t *task, lock *store.Lock) error {
-	if err := p.finish(ctx, t, lock); err != nil {
+	// This comes first, so that after a crash a daemon finishes the deletion and goes no further.
+	configured := !t.record.Standalone && !t.record.Orphaned && !p.pruned
+	err := p.state.Steer(ctx, t.key, func(c *store.Control) {
+		*c = store.Control{Address: t.Address, Paused: c.Paused && configured, Destroyed: configured}
+	})
+	if err == nil {
+		err = p.finish(ctx, t, lock)
+	}
+	if err != nil {
 		return err
 	}
 	t.result.Action, t.result.Reasons = store.Delete, nil

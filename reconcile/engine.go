@@ -7,6 +7,7 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -56,8 +57,21 @@ type Pass struct {
 	// shown what that is, and an error from it ends the pass.
 	Prune func(doomed []Result) error
 
+	// Settle is how long a new revision must stand still before it is deployed.
+	Settle time.Duration
+	// Unattended says that nobody asked for this pass, so what was destroyed stays so.
+	Unattended bool
+	// Resting, if set, may return an error to report for a node in place of looking at it.
+	Resting func(address string) error
+	// Retired, if set, says when the nodes are out of date, and no more operations are to start.
+	Retired func() bool
+
 	// OnEvent, if set, is called with progress, from many goroutines.
 	OnEvent func(Event)
+	// OnSurveyed, if set, is called when Apply has read everything once, before any write.
+	OnSurveyed func()
+	// OnResult, if set, is given each of Apply's results as soon as it is final, from many goroutines.
+	OnResult func(Result)
 }
 
 // Plan says what Apply would do. It writes nothing. An error is about the
@@ -81,7 +95,18 @@ func (e *Engine) Apply(ctx context.Context, opts Pass) ([]Result, error) {
 		return nil, err
 	}
 	p.planRollouts()
-	p.graph.Walk(0, func(i int) { p.act(ctx, p.tasks[i]) })
+	if p.OnSurveyed != nil {
+		p.OnSurveyed()
+	}
+	p.graph.Walk(0, func(i int) {
+		t := p.tasks[i]
+		if p.act(ctx, t); p.OnResult != nil && t.reported() {
+			p.OnResult(t.report())
+		}
+	})
 	orphans, err := p.settleOrphans(ctx)
+	for i := 0; i < len(orphans) && p.OnResult != nil; i++ {
+		p.OnResult(orphans[i])
+	}
 	return append(p.results(), orphans...), err
 }

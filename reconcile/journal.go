@@ -29,6 +29,9 @@ func (p *pass) start(ctx context.Context, t *task, lock *store.Lock, l look, sta
 		}
 		return err
 	}
+	if err := p.mayStart(ctx, t); err != nil {
+		return err
+	}
 	t.label(&rec, false)
 	notice(&rec, l.obs)
 	return p.journal(ctx, t, lock, &rec, store.Operation{
@@ -88,7 +91,13 @@ func (p *pass) run(ctx context.Context, t *task, lock *store.Lock, resumed bool)
 	p.emit(t, started)
 	outcome, err := kind.Run(ctx, &Job{
 		Token: op.Token, Request: op.Request, Resumed: resumed, Record: t.record,
-		Hash: p.state.Hash, Check: lock.Check, Report: p.reporter(t, op.Secrets),
+		Hash: p.state.Hash, Report: p.reporter(t, op.Secrets),
+		Check: func(ctx context.Context) error {
+			if err := p.mayWrite(ctx, t); err != nil && (op.Action != store.Delete || !errors.Is(err, errPaused)) {
+				return err
+			}
+			return lock.Check(ctx)
+		},
 		Checkpoint: func(ctx context.Context, request json.RawMessage) error {
 			rec, step := *t.record, op
 			step.Request, rec.Pending = request, &step
@@ -140,6 +149,9 @@ func concluded(rec store.Record, op store.Operation, outcome Outcome) store.Reco
 	if outcome.Live != nil {
 		rec.Live = *outcome.Live
 	}
+	if outcome.End != Refused {
+		setError(&rec, "")
+	}
 	entry := store.Entry{Action: op.Action, Digest: op.Revision.Digest, Token: op.Token, Reasons: op.Reasons, Message: outcome.Message}
 	switch outcome.End {
 	case Done, Unchanged:
@@ -161,7 +173,7 @@ func concluded(rec store.Record, op store.Operation, outcome Outcome) store.Reco
 		}
 		addHistory(&rec, entry)
 	case Refused:
-		rec.Error = outcome.Message
+		setError(&rec, outcome.Message)
 	case Superseded:
 	}
 	return rec

@@ -25,6 +25,9 @@ func (p *pass) examine(ctx context.Context, t *task) {
 		t.fail(t.lost)
 		return
 	}
+	if note := p.pauseNote(t); note != "" && (t.record.Pending == nil || !t.selected) {
+		defer t.pause(note) // the look still shows what is waiting
+	}
 	if !t.selected {
 		return
 	}
@@ -36,6 +39,13 @@ func (p *pass) examine(ctx context.Context, t *task) {
 		t.result.Action, t.result.Err = store.Unknown, nil
 		t.block(dep.Address + " is " + string(dep.result.Status))
 		return
+	}
+	if p.Resting != nil {
+		if err := p.Resting(t.Address); err != nil {
+			t.result.Digest = ""
+			t.fail(err)
+			return
+		}
 	}
 	if t.isSource() {
 		t.readSource(ctx)

@@ -164,7 +164,7 @@ type Job struct {
 	Hash func(string) string
 	// Checkpoint replaces the stored request, so that a job can have several steps.
 	Checkpoint func(context.Context, json.RawMessage) error
-	// Check fails if the record's lock has been lost. Call it before each send.
+	// Check fails if the record's lock has been lost, or it has been paused. Call it before each send.
 	Check func(context.Context) error
 	// Report shows progress.
 	Report func(Event)

@@ -22,6 +22,8 @@ type pass struct {
 	orphans  []*store.Record
 	// confirmed is set once the caller has agreed to what is pruned.
 	confirmed bool
+	// deleting is set for Destroy, which no pause stops, and pruned if that deletes orphans.
+	deleting, pruned bool
 }
 
 // task is a node within a pass. Only its own visit writes to it, and its
@@ -36,8 +38,9 @@ type task struct {
 	asked, selected, needed bool
 
 	// key is zero unless it has been located.
-	key    store.Key
-	record *store.Record
+	key     store.Key
+	record  *store.Record
+	control store.Control
 	// lost says why there is no record to work on.
 	lost   error
 	result Result
@@ -148,6 +151,7 @@ func (p *pass) locateOne(ctx context.Context, t *task) {
 		return
 	}
 	t.key, t.record.Key, t.lost = key, key, p.snapshot.Damaged[key]
+	t.control = p.snapshot.Controls[key]
 	if rec, ok := p.snapshot.Records[key]; ok {
 		t.record = rec
 	}
@@ -157,16 +161,23 @@ func (p *pass) locateOne(ctx context.Context, t *task) {
 func (p *pass) results() []Result {
 	var results []Result
 	for _, t := range p.tasks {
-		if t.selected || t.needed && t.result.Status != Converged {
+		if t.reported() {
 			results = append(results, t.report())
 		}
 	}
 	return results
 }
 
+func (t *task) reported() bool { return t.selected || t.needed && t.result.Status != Converged }
+
 func (t *task) report() Result {
 	r := t.result
 	r.Address, r.Key, r.Source = t.Address, t.key, t.isSource()
+	if rec := t.record; r.Status == Failed && rec.Error != "" {
+		r.Since = rec.ErrorSince
+	} else if r.Status == Failed && rec.Failure != nil {
+		r.Since = rec.Failure.Time
+	}
 	r.DependsOn, r.References = slices.Clip(t.DependsOn), t.References
 	for _, provider := range t.before[len(t.deps):] {
 		r.DependsOn = append(r.DependsOn, provider.Address)

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/restack/restack/store"
 )
@@ -15,6 +16,7 @@ const (
 	Converged  Status = "converged"
 	Pending    Status = "pending"
 	InProgress Status = "in_progress"
+	Paused     Status = "paused"
 	Failed     Status = "failed"
 	Blocked    Status = "blocked" // by a dependency, or by MaxFailures
 	Orphaned   Status = "orphaned"
@@ -40,6 +42,8 @@ type Result struct {
 	// History lists the entries that this pass added to the record.
 	History []store.Entry
 	Err     error
+	// Since is when it came to have its status, if that needs attention and is on record.
+	Since time.Time
 }
 
 // Recorded returns how a resource stands by its record alone.

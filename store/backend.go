@@ -7,6 +7,7 @@ import (
 
 var (
 	errAbsent   = errors.New("no such item")
+	errReadOnly = errors.New("it is open for reading only")
 	errConflict = errors.New("another process has changed it")
 )
 

@@ -28,7 +28,7 @@ type Lock struct {
 // The lock ends with the process.
 func (s *Store) Lock(ctx context.Context, key Key) (*Lock, error) {
 	if s.readOnly {
-		return nil, s.wrap(errors.New("it is open for reading only"))
+		return nil, s.wrap(errReadOnly)
 	}
 	name := recordPrefix + key.String()
 	held, err := s.backend.lock(ctx, name, holder())

@@ -60,6 +60,8 @@ type Record struct {
 	Failure *Failure   `json:"failure,omitempty"`
 	// Error is why the last pass could not look at the resource or start an operation.
 	Error string `json:"error,omitempty"`
+	// ErrorSince is when passes began to end in an Error.
+	ErrorSince time.Time `json:"error_since,omitzero"`
 	// History lists what happened, oldest first.
 	History []Entry `json:"history,omitempty"`
 

@@ -103,17 +103,22 @@ func (s *Store) Hash(secret string) string { return s.key.hash(secret) }
 type Snapshot struct {
 	Records map[Key]*Record
 	// Damaged holds the records that could not be read, so that each fails alone.
-	Damaged map[Key]error
+	Damaged  map[Key]error
+	Controls map[Key]Control
 }
 
 // Snapshot reads every record.
 func (s *Store) Snapshot(ctx context.Context) (*Snapshot, error) {
-	snap := &Snapshot{Records: map[Key]*Record{}, Damaged: map[Key]error{}}
+	snap := &Snapshot{Records: map[Key]*Record{}, Damaged: map[Key]error{}, Controls: map[Key]Control{}}
 	if s.absent {
 		return snap, nil
 	}
 	var stamp []byte
-	err := s.backend.list(ctx, []string{metaName, recordPrefix}, func(it item) error {
+	err := s.backend.list(ctx, []string{metaName, recordPrefix, controlPrefix}, func(it item) error {
+		if strings.HasPrefix(it.name, controlPrefix) {
+			s.addControl(snap.Controls, it)
+			return nil
+		}
 		if it.name == metaName {
 			stamp = it.data
 			return nil

@@ -41,6 +41,9 @@ type grammar struct {
 	Inspect  inspectCommand  `cmd:"" group:"Look" help:"Show what a template takes, pulls in and relates, without deploying it."`
 	Graph    graphCommand    `cmd:"" group:"Look" help:"Show which instance depends on which, and why, offline."`
 
+	Pause  pauseCommand  `cmd:"" group:"Steer" help:"Start no operation on a resource until it is resumed."`
+	Resume resumeCommand `cmd:"" group:"Steer" help:"Undo pause."`
+
 	Destroy destroyCommand `cmd:"" group:"Tidy" help:"Delete resources from AWS."`
 	Stored  stateCommand   `cmd:"" group:"Tidy" name:"state" help:"Work on the state itself."`
 }

@@ -26,7 +26,7 @@ func (c *statusCommand) Run(ctx context.Context, a *app) error {
 	}
 	var results []reconcile.Result
 	for _, rec := range records {
-		r := reconcile.Recorded(rec)
+		r := reconcile.Standing(snapshot, rec)
 		for _, key := range rec.DependsOn {
 			if dep, ok := snapshot.Records[key]; ok {
 				r.DependsOn = append(r.DependsOn, dep.Address)

@@ -1,0 +1,67 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+
+	"github.com/restack/restack/store"
+)
+
+var (
+	errPaused  = errors.New("paused")
+	errRetired = errors.New("the config has changed since this pass began")
+)
+
+// pauseNote says why t's control stops this pass from writing, or returns "".
+func (p *pass) pauseNote(t *task) string {
+	switch c := t.control; {
+	case p.deleting:
+		return ""
+	case c.Paused:
+		return pausedNote
+	case c.Destroyed && p.Unattended && t.record.Applied == nil:
+		return "it was destroyed by hand; restack resume, or restack apply, creates it again"
+	}
+	return ""
+}
+
+const pausedNote = "restack resume lets it go on"
+
+// pause leaves t as it is deployed, and lets none of its dependants be written.
+func (t *task) pause(note string) {
+	t.result.Status, t.result.Err, t.result.Notes = Paused, nil, []string{note}
+	t.todo, t.amended = false, nil
+	t.standStill(t.Address + " is paused")
+}
+
+func (t *task) standStill(gate string) {
+	t.offer, t.gate = Offer{Values: t.record.Values, Unknown: t.record.Applied == nil}, gate
+}
+
+// mayWrite reads t's control anew, so that a pause takes effect at the next send.
+func (p *pass) mayWrite(ctx context.Context, t *task) (err error) {
+	if t.control, err = p.state.Control(ctx, t.key); err == nil && p.pauseNote(t) != "" {
+		return errPaused
+	}
+	return err
+}
+
+// Standing returns how a resource stands by the state alone.
+func Standing(snapshot *store.Snapshot, rec *store.Record) Result {
+	r := Recorded(rec)
+	if snapshot.Controls[rec.Key].Paused && !rec.Orphaned {
+		r.Status, r.Notes = Paused, append(r.Notes, pausedNote)
+	}
+	return r
+}
+
+// mayStart is the last check before a request is journalled.
+func (p *pass) mayStart(ctx context.Context, t *task) error {
+	if p.Retired != nil && p.Retired() {
+		return errRetired
+	}
+	if err := p.mayWrite(ctx, t); err != nil || !t.control.Destroyed {
+		return err
+	}
+	return p.state.Steer(ctx, t.key, func(c *store.Control) { c.Destroyed = false })
+}

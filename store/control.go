@@ -1,0 +1,124 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+)
+
+const (
+	controlPrefix = "controls/"
+	markPrefix    = "marks/"
+)
+
+// Control is what a person has asked for a resource. It is stored apart from
+// the record and needs no lock, so it takes effect even during an operation.
+type Control struct {
+	// Address labels a resource that may have no record.
+	Address string `json:"address"`
+	Paused  bool   `json:"paused,omitempty"`
+	// Destroyed keeps a daemon from creating again what a person has deleted.
+	Destroyed bool `json:"destroyed,omitempty"`
+}
+
+// Control reads a resource's control, which is zero if there is none.
+func (s *Store) Control(ctx context.Context, key Key) (Control, error) {
+	if s.absent {
+		return Control{}, nil
+	}
+	it, err := s.backend.get(ctx, controlPrefix+key.String())
+	if errors.Is(err, errAbsent) {
+		return Control{}, nil
+	}
+	if err != nil {
+		return Control{}, s.wrap(err)
+	}
+	return s.decodeControl(it), nil
+}
+
+// decodeControl takes a damaged one for a pause, which is the safe guess, and which resume mends.
+func (s *Store) decodeControl(it item) (c Control) {
+	if plain, err := s.key.open(it.name, it.data); err != nil || json.Unmarshal(plain, &c) != nil {
+		return Control{Paused: true}
+	}
+	return c
+}
+
+// Controls reads every control.
+func (s *Store) Controls(ctx context.Context) (map[Key]Control, error) {
+	controls := map[Key]Control{}
+	if s.absent {
+		return controls, nil
+	}
+	return controls, s.wrap(s.backend.list(ctx, []string{controlPrefix}, func(it item) error {
+		s.addControl(controls, it)
+		return nil
+	}))
+}
+
+func (s *Store) addControl(controls map[Key]Control, it item) {
+	if key, ok := parseKey(strings.TrimPrefix(it.name, controlPrefix)); ok {
+		controls[key] = s.decodeControl(it)
+	}
+}
+
+// Steer changes a resource's control. It may call change more than once.
+func (s *Store) Steer(ctx context.Context, key Key, change func(*Control)) error {
+	return s.swap(ctx, controlPrefix+key.String(), func(it item) ([]byte, bool) {
+		var before Control
+		if it.version != "" {
+			before = s.decodeControl(it)
+		}
+		c := before
+		if change(&c); c == (Control{Address: c.Address}) {
+			return nil, it.version != ""
+		}
+		plain, _ := json.Marshal(c) // plain fields always encode
+		return plain, c != before
+	})
+}
+
+// Mark sets a note that all processes share, and reports whether that changed
+// it, so that one of them acts on an event. An empty value removes the note.
+func (s *Store) Mark(ctx context.Context, name, value string) (changed bool, err error) {
+	err = s.swap(ctx, markPrefix+url.PathEscape(name), func(it item) ([]byte, bool) {
+		before, _ := s.key.open(it.name, it.data) // a missing or damaged note is empty
+		changed = string(before) != value
+		return []byte(value), changed
+	})
+	return changed && err == nil, err
+}
+
+// swap replaces an item with what next makes of it, if next wants to. No bytes remove it.
+func (s *Store) swap(ctx context.Context, name string, next func(item) (plain []byte, write bool)) error {
+	if s.readOnly {
+		return s.wrap(errReadOnly)
+	}
+	for range 20 {
+		it, err := s.backend.get(ctx, name)
+		if err != nil && !errors.Is(err, errAbsent) {
+			return s.wrap(err)
+		}
+		switch plain, write := next(it); {
+		case !write:
+			return nil
+		case len(plain) == 0:
+			err = s.backend.remove(ctx, name, it.version)
+		default:
+			_, err = s.backend.put(ctx, name, s.key.seal(name, plain), it.version)
+		}
+		if !errors.Is(err, errConflict) {
+			return s.wrap(err)
+		}
+	}
+	return s.wrap(fmt.Errorf("write %s: %w", name, errConflict))
+}
+
+// Local reports whether reading the state costs no network call.
+func (s *Store) Local() bool {
+	_, local := s.backend.(*boltBackend)
+	return local
+}
