@@ -230,6 +230,7 @@ func TestBadAnswerKeepsTheLastGoodOneAndWaitsForForce(t *testing.T) {
 		{"request", `"RequestId":"`, `"RequestId":"x`, "is not the request's"},
 		{"stack", `"StackId":"`, `"StackId":"x`, "is not the request's"},
 		{"logical id", `"LogicalResourceId":"`, `"LogicalResourceId":"x`, "is not the request's"},
+		{"oversized", `"Data":{`, `"Data":{"Pad":"` + strings.Repeat("x", 4096) + `",`, "limit is 4096"},
 	} {
 		crashRun(t, c.name, func(w *crashWorld) {
 			w.create()
@@ -237,6 +238,9 @@ func TestBadAnswerKeepsTheLastGoodOneAndWaitsForForce(t *testing.T) {
 			w.declare("one", "b")
 			w.Apply().Want(crashAddress, reconcile.Failed, store.Update, c.says)
 			want := []string{"one Update a b", "one Update a a"}
+			if c.name == "oversized" { // the provider says that it made b
+				want = append(want, "one Delete b b")
+			}
 			w.saw(want...)
 			w.holds("a")
 			time.Sleep(time.Hour)

@@ -33,6 +33,8 @@ type launch struct {
 	hook *subject
 	// force lists the addresses to apply with --force.
 	force []string
+	// watching makes it a daemon's pass.
+	watching bool
 	// crashAt counts calls from 1. With after set, that call has its effect.
 	crashAt int
 	after   bool
@@ -41,6 +43,8 @@ type launch struct {
 func (w *world) anyLaunch() (how launch) {
 	if w.chance(3) {
 		how.hook = pick(w, w.stacks...)
+	} else {
+		how.watching = w.chance(3)
 	}
 	if w.chance(2) {
 		how.crashAt, how.after = 1+w.dice.IntN(pick(w, 15, 40)), w.chance(2)
@@ -113,6 +117,9 @@ func (p *process) apply(ctx context.Context, opts config.Options) ([]reconcile.R
 	}
 	env := config.NewEnv(awsclient.NewPool(awsclient.Options{Base: &base}), trigger.Options{Cache: cache, HTTPClient: client})
 	pass := reconcile.Pass{Nodes: cfg.Nodes(env), Kinds: env.Kinds(), OnEvent: p.event, Addresses: p.force, Force: p.force != nil}
+	if p.watching {
+		pass.Settle, pass.Unattended = 5*time.Second, true
+	}
 	if p.hook != nil {
 		pass.Wait, pass.Changed = true, func(location string) bool { return location == p.hook.location }
 	}
