@@ -131,3 +131,23 @@ func failed(e Event) bool { return strings.HasSuffix(e.Status, "_FAILED") }
 func cancelled(e Event) bool {
 	return strings.HasPrefix(e.Reason, "Resource") && strings.HasSuffix(e.Reason, "cancelled")
 }
+
+// findings lists what pre-deployment validation found, which no stack event
+// holds. If that cannot be read, the reason that pointed to it has to do.
+func (c Client) findings(ctx context.Context, reason string, in cloudformation.DescribeEventsInput) string {
+	if !strings.Contains(reason, "EarlyValidation") {
+		return ""
+	}
+	in.Filters = &types.EventFilter{FailedEvents: aws.Bool(true)}
+	out, err := c.api.DescribeEvents(ctx, &in)
+	if err != nil {
+		return ""
+	}
+	text := ""
+	for _, e := range out.OperationEvents {
+		if e.ValidationStatusReason != nil {
+			text += fmt.Sprintf("\n%s (%s): %s", aws.ToString(e.LogicalResourceId), aws.ToString(e.ResourceType), *e.ValidationStatusReason)
+		}
+	}
+	return text
+}
