@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/notify"
 	"github.com/restack/restack/internal/stack"
 	"github.com/restack/restack/internal/stackset"
 	"github.com/restack/restack/reconcile"
@@ -49,6 +50,8 @@ type Config struct {
 	Files []string
 	// Digest is a hash of the config's text and of the variables that are not secret.
 	Digest string
+	// Notifications are in the order of declaration.
+	Notifications []notify.Target
 
 	instances []*instance
 }
@@ -82,6 +85,7 @@ func Load(opts Options) (*Config, error) {
 		m.keepOut(state)
 	}
 	instances := e.instances()
+	targets := e.notifications()
 	if !e.exhausted() && m.link(instances) {
 		m.identify(instances)
 		m.add(check(instances, false)...)
@@ -90,7 +94,7 @@ func Load(opts Options) (*Config, error) {
 		return nil, err
 	}
 	m.files.sealed = true
-	return &Config{Dir: m.dir, State: state, Files: m.files.paths(), Digest: m.digest(), instances: instances}, nil
+	return &Config{Dir: m.dir, State: state, Files: m.files.paths(), Digest: m.digest(), Notifications: targets, instances: instances}, nil
 }
 
 // StatePath returns what Load would give as Config.State, and minds only the problems that affect it.

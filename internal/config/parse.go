@@ -26,6 +26,7 @@ type module struct {
 	variables          map[string]*variable
 	locals             map[string]*local
 	blocks             []*block
+	notifications      []*block
 	// labelled finds a block by its kind, then its label.
 	labelled map[string]map[string]*block
 
@@ -120,10 +121,10 @@ func (m *module) declare(b *hclsyntax.Block) {
 	k := kindNamed(b.Type)
 	labels := 0
 	switch {
-	case k != nil || b.Type == "variable":
+	case k != nil || b.Type == "variable" || b.Type == notificationName:
 		labels = 1
 	case b.Type != "settings" && b.Type != "defaults" && b.Type != "locals":
-		known := slices.Concat(kindNames(), []string{"variable", "locals", "defaults", "settings"})
+		known := slices.Concat(kindNames(), []string{notificationName, "variable", "locals", "defaults", "settings"})
 		m.add(problemAt(b.TypeRange, fmt.Sprintf("unknown block type %q", b.Type), choices(b.Type, known)))
 		return
 	}
@@ -147,6 +148,8 @@ func (m *module) declare(b *hclsyntax.Block) {
 		m.declareLocals(b)
 	case "variable":
 		m.declareVariable(b)
+	case notificationName:
+		m.declareNotification(b)
 	default:
 		m.declareBlock(k, b)
 	}

@@ -22,6 +22,11 @@ func (m *module) checkSyntax() {
 	for _, l := range m.locals {
 		m.checkExpression(l.expr, nil)
 	}
+	for _, b := range m.notifications {
+		for _, attr := range b.own {
+			m.checkExpression(attr.Expr, nil)
+		}
+	}
 	for _, b := range m.blocks {
 		var bound []string
 		if m.attribute(b, "count") != nil {
