@@ -1,0 +1,3 @@
+// Package packaging holds the files that install restack as a service. Its
+// tests check them, and the examples, against the code.
+package packaging
