@@ -35,6 +35,7 @@ func (c *applyCommand) Run(ctx context.Context, a *app) error {
 		s.pass.Prune = func(doomed []reconcile.Result) error { return a.confirmDeletion(ctx, doomed, c.Yes) }
 	}
 	results, err := s.apply(ctx, c.Concurrency)
+	defer s.notify(ctx, results)
 	if errors.Is(err, reconcile.ErrNoMatch) {
 		return fmt.Errorf("nothing in the config uses %s\nrestack plan --json lists each resource's inputs", changed)
 	}

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/restack/restack/internal/config"
+	"github.com/restack/restack/internal/notify"
 	"github.com/restack/restack/internal/report"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
@@ -33,6 +36,7 @@ type session struct {
 	env      config.Env
 	progress *report.Progress
 	pass     reconcile.Pass
+	targets  []notify.Target
 }
 
 func (a *app) newSession(ctx context.Context, state *store.Store) (*session, error) {
@@ -64,7 +68,7 @@ func (a *app) configSession(ctx context.Context, mode access) (*session, error) 
 	if err != nil {
 		return nil, err
 	}
-	s.pass.Nodes = cfg.Nodes(s.env)
+	s.pass.Nodes, s.targets = cfg.Nodes(s.env), cfg.Notifications
 	return s, nil
 }
 
@@ -79,6 +83,24 @@ func (s *session) apply(ctx context.Context, concurrency int) ([]reconcile.Resul
 		s.errs.Error("warning", err)
 	}
 	return results, err
+}
+
+const notifyTimeout = 4500 * time.Millisecond
+
+// notify goes on after an interrupt, since no later pass would tell of an update that this one recorded.
+func (s *session) notify(ctx context.Context, results []reconcile.Result) {
+	var mu sync.Mutex
+	n := notify.New(notify.Options{State: s.state, Pool: s.aws(), Warn: func(err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		s.errs.Error("warning", err)
+	}})
+	for _, r := range results {
+		n.Add(s.targets, r)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), notifyTimeout)
+	defer cancel()
+	n.Close(ctx)
 }
 
 // print shows the results, and returns the exit code that they call for.

@@ -147,22 +147,24 @@ func (m *module) render(p problem) string {
 
 var blockStart = regexp.MustCompile(`^\s*(settings|defaults|locals|[a-z_]+\s+"?[\w-]+"?)\s*\{`)
 
-// sourceLine withholds the lines of a sensitive variable. It goes by the text,
-// because a block with a syntax error has no tree.
+var opensNotification = regexp.MustCompile(`^\s*notifications?\s*["{\s]\s*[^=\s]|^\s*notifications?\s*\{`)
+
+// sourceLine withholds the lines of a sensitive variable and of a notification. It goes
+// by the text, because a block with a syntax error has no tree.
 func sourceLine(source []byte, n int) (string, bool) {
 	lines := bytes.Split(source, []byte("\n"))
 	if source == nil || n < 1 || n > len(lines) {
 		return "", false
 	}
 	first, last := n-1, n
-	isVariable := func(line []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(line), []byte("variable")) }
-	for first > 0 && !blockStart.Match(lines[first]) && !isVariable(lines[first]) {
+	opens := func(word string) bool { return bytes.HasPrefix(bytes.TrimSpace(lines[first]), []byte(word)) }
+	for first > 0 && !blockStart.Match(lines[first]) && !opens("variable") && !opensNotification.Match(lines[first]) {
 		first--
 	}
 	for last < len(lines) && !blockStart.Match(lines[last]) {
 		last++
 	}
-	if bytes.Contains(bytes.Join(lines[first:last], nil), []byte("sensi")) && !isPlainBlock(lines[first]) {
+	if opensNotification.Match(lines[first]) || bytes.Contains(bytes.Join(lines[first:last], nil), []byte("sensi")) && !isPlainBlock(lines[first]) {
 		return "", false
 	}
 	return strings.TrimSpace(string(lines[n-1])), true
