@@ -32,6 +32,7 @@ type grammar struct {
 
 	Deploy deployCommand `cmd:"" group:"Change" help:"Create or update one stack, with no config file."`
 	Apply  applyCommand  `cmd:"" group:"Change" help:"Bring everything in the config in step with its content."`
+	Watch  watchCommand  `cmd:"" group:"Change" help:"Keep applying, as a service."`
 
 	Plan     planCommand     `cmd:"" group:"Look" help:"Show what apply would do, and why."`
 	Status   statusCommand   `cmd:"" group:"Look" help:"Show how each resource stood after the last pass."`

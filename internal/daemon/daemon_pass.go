@@ -1,0 +1,110 @@
+package daemon
+
+import (
+	"context"
+	"sync"
+
+	"github.com/restack/restack/internal/config"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/trigger"
+)
+
+// pass is one call of Apply.
+type pass struct {
+	*daemon
+	config *config.Config
+	began  moment
+	// sent holds the addresses that it has sent a request for.
+	sent sync.Map
+}
+
+// startPass returns a channel that is closed when the pass has stopped surveying.
+func (d *daemon) startPass(ctx context.Context) chan struct{} {
+	p := &pass{daemon: d, config: d.Source.current, began: d.board.now()}
+	surveyed := make(chan struct{})
+	d.running.Go(func() { p.run(ctx, surveyed) })
+	return surveyed
+}
+
+func (p *pass) run(ctx context.Context, surveyed chan<- struct{}) {
+	env := config.NewEnv(p.Pool, trigger.Options{Cache: p.cache})
+	nodes, acting := p.config.Nodes(env), false
+	p.board.declare(nodes)
+	results, err := p.engine.Apply(ctx, reconcile.Pass{
+		Nodes: nodes, Kinds: env.Kinds(), Settle: p.Settle, Unattended: true,
+		Resting: p.board.resting, Retired: p.retired, OnEvent: p.onEvent,
+		OnResult: func(r reconcile.Result) { p.onResult(ctx, r) },
+		OnSurveyed: func() {
+			acting = true
+			p.Monitor.Checked(nil)
+			close(surveyed)
+		},
+	})
+	if !acting {
+		p.Monitor.Checked(err)
+		close(surveyed)
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	p.board.passEnded(err)
+	if err == nil && !p.retired() {
+		p.keep(results)
+	}
+	// What this pass had to leave may have been freed since it looked.
+	if p.board.now() != p.began && p.board.anyWaiting() {
+		p.wake()
+	}
+	p.saveCache(ctx)
+}
+
+func (p *pass) retired() bool { return p.board.now().configs != p.began.configs }
+
+func (p *pass) keep(results []reconcile.Result) {
+	addresses := make(map[string]bool, len(results))
+	for _, r := range results {
+		addresses[r.Address] = true
+	}
+	p.board.keep(addresses)
+	p.Monitor.Keep(addresses)
+}
+
+func (p *pass) onEvent(e reconcile.Event) {
+	if e.Action == "" {
+		return
+	}
+	p.sent.Store(e.Address, true)
+	// A reason's values stay out of the log, since they may be outputs.
+	inputs := make([]string, len(e.Reasons))
+	for i, reason := range e.Reasons {
+		inputs[i] = reason.Input
+	}
+	p.Log.Log(context.Background(), LevelNews, "operation started", withText(
+		[]any{"address", e.Address, "action", e.Action, "changed", inputs}, "note", e.Message)...)
+}
+
+func (p *pass) onResult(ctx context.Context, r reconcile.Result) {
+	p.board.ran(r)
+	stale := ctx.Err() != nil || p.retired()
+	if stale && r.Status != reconcile.Failed {
+		r.Err = nil // stopping is no failure
+	}
+	if !stale {
+		_, sent := p.sent.Load(r.Address)
+		p.board.observe(r, sent)
+	}
+	if !stale || len(r.History) > 0 {
+		p.Monitor.Observe(r)
+		p.notifier.Add(p.config.Notifications, r)
+	}
+	// Other passes may have had to leave this record, and this one may go on for long.
+	if (stale || len(r.History) > 0) && p.board.anyWaiting() {
+		p.wake()
+	}
+}
+
+func (d *daemon) onUpload(changed []trigger.Location) {
+	if d.board.touch(changed) {
+		d.wake()
+	}
+}
