@@ -69,7 +69,7 @@ func (c *watchCommand) watch(ctx context.Context, a *app, hangup <-chan os.Signa
 	}
 	if c.Listen != "" {
 		// A survey of many stacks may take minutes, however short the interval.
-		server, err := serve(ctx, c.Listen, monitor.Handler(3*c.Interval+5*time.Minute), log)
+		server, err := serveMonitor(ctx, c.Listen, monitor.Handler(3*c.Interval+5*time.Minute), log)
 		if err != nil {
 			return err
 		}
@@ -103,7 +103,7 @@ func (c *watchCommand) logger(a *app) *slog.Logger {
 	return slog.New(slog.NewTextHandler(os.Stderr, options))
 }
 
-func serve(ctx context.Context, address string, handler http.Handler, log *slog.Logger) (*http.Server, error) {
+func serveMonitor(ctx context.Context, address string, handler http.Handler, log *slog.Logger) (*http.Server, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("--listen: %w\nGive a free address, such as 127.0.0.1:9100", err)
