@@ -128,6 +128,7 @@ linters:
             - ${config-path}/internal/stack/**
             - ${config-path}/internal/stackset/**
             - ${config-path}/customres/**
+            - ${config-path}/internal/notify/**
             - "!$test"
           allow:
             - github.com/restack/restack/internal/awsclient$
@@ -166,6 +167,7 @@ linters:
             - github.com/restack/restack/internal/stack$
             - github.com/restack/restack/internal/stackset$
             - github.com/restack/restack/customres$
+            - github.com/restack/restack/internal/notify$
           deny:
             - pkg: github.com/restack/restack/
               desc: a package imports only from the rows above it
@@ -173,7 +175,6 @@ linters:
           list-mode: lax
           files:
             - ${config-path}/internal/daemon/**
-            - ${config-path}/internal/notify/**
             - ${config-path}/internal/report/**
             - "!$test"
           allow:
@@ -192,6 +193,7 @@ linters:
             - github.com/restack/restack/internal/stack$
             - github.com/restack/restack/internal/stackset$
             - github.com/restack/restack/customres$
+            - github.com/restack/restack/internal/notify$
             - github.com/restack/restack/internal/config$
           deny:
             - pkg: github.com/restack/restack/
