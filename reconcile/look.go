@@ -183,7 +183,7 @@ func (t *task) show(rec *store.Record, l look) {
 	if !hasOperation(r.History) {
 		r.Action, r.Reasons, r.Notes = l.Action, l.reasons, l.notes()
 	}
-	if l.obs != nil {
+	if r.Digest = ""; l.obs != nil {
 		r.Digest, r.Contents, r.Values = l.obs.Revision.Digest, l.obs.Revision.Contents, l.obs.Live.Values
 		if l.obs.Partial {
 			r.Digest = ""
