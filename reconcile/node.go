@@ -70,6 +70,11 @@ type View struct {
 	Record *store.Record
 	// Fresh says that no answer from earlier in the pass will do.
 	Fresh bool
+	// Replay, if set, is an earlier revision to observe in place of what the
+	// spec names, with the spec's secrets. A kind that does so sets Observation.Replayed.
+	Replay *store.Revision
+	// Blobs holds content by its hash.
+	Blobs *store.Store
 	// Force says that the caller has asked for a write, whatever has changed.
 	Force bool
 	// Prune says that the write may delete what Observation.Surplus lists.
@@ -129,10 +134,52 @@ type Observation struct {
 	// Obstacle says why no write can be made. It matters only if one is needed.
 	Obstacle error
 
+	// Stamp changes whenever anyone operates on the real resource. An approval holds for one stamp.
+	Stamp string
+	// Replayed says that this is an observation of View.Replay.
+	Replayed bool
+
+	// Preview, if set, says what the write would do. It may leave out what
+	// falls under none of the rules, unless rules is nil. If it cannot be told,
+	// that is an effect under every rule: an error means only "ask again later".
+	Preview func(ctx context.Context, rules []Rule) ([]Effect, error)
+	// Diff, if set, returns the texts that differ from the applied revision's.
+	Diff func(context.Context) ([]Diff, error)
+	// Keep, if set, puts in View.Blobs what Diff and Replay will need of this revision.
+	Keep func(context.Context) error
 	// Wait is set while someone else's operation runs, and returns when that has ended.
 	Wait func(context.Context, func(Event)) error
 	// Prepare stages content and returns the whole request, which Kind.Run is given.
 	Prepare func(context.Context, Change) (json.RawMessage, error)
+}
+
+// Rule names a sort of write that needs a person's approval.
+type Rule string
+
+// The rules. The engine itself judges HoldOutside and HoldAll.
+const (
+	HoldStateful    Rule = "stateful"    // replacing or removing what keeps data
+	HoldDestructive Rule = "destructive" // any replacement or removal
+	HoldIAM         Rule = "iam"         // any change to permissions
+	HoldOutside     Rule = "outside"     // undoing someone else's update or deletion
+	HoldAll         Rule = "all"
+)
+
+// Effect is what a write would do to one part of a resource.
+type Effect struct {
+	// Action is a verb, such as add, modify, replace or remove, or "unknown".
+	Action string `json:"action"`
+	// Resource is a path of logical ids, such as Child/Database.
+	Resource string `json:"resource"`
+	Type     string `json:"type"`
+	Detail   string `json:"detail"`
+	// Rules lists those that it falls under.
+	Rules []Rule `json:"rules"`
+}
+
+// Diff is two editions of one text. Old is empty for a new one, and New for one that has gone.
+type Diff struct {
+	Name, Old, New string
 }
 
 // Change is the write that was decided on.

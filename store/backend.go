@@ -26,6 +26,8 @@ type backend interface {
 	get(ctx context.Context, name string) (item, error)
 	// list visits the items whose names start with one of the prefixes, one at a time.
 	list(ctx context.Context, prefixes []string, visit func(item) error) error
+	// names lists the names that start with prefix, and reads no item.
+	names(ctx context.Context, prefix string) ([]string, error)
 	// put returns the new version, or errConflict if the item is not at the one given.
 	put(ctx context.Context, name string, data []byte, version string) (string, error)
 	// remove returns errConflict if the item is at another version.

@@ -163,6 +163,17 @@ func (b *boltBackend) list(ctx context.Context, prefixes []string, visit func(it
 	return err
 }
 
+func (b *boltBackend) names(ctx context.Context, prefix string) (names []string, err error) {
+	err = b.transact(ctx, false, func(bucket *bolt.Bucket) error {
+		c := bucket.Cursor()
+		for k, _ := c.Seek([]byte(prefix)); k != nil && bytes.HasPrefix(k, []byte(prefix)); k, _ = c.Next() {
+			names = append(names, string(k))
+		}
+		return nil
+	})
+	return names, err
+}
+
 func (b *boltBackend) swap(ctx context.Context, name, version string, change func(*bolt.Bucket) error) error {
 	return b.transact(ctx, true, func(bucket *bolt.Bucket) error {
 		if version != anyVersion && version != versionOf(bucket.Get([]byte(name))) {

@@ -21,7 +21,24 @@ type Control struct {
 	Address string `json:"address"`
 	Paused  bool   `json:"paused,omitempty"`
 	// Destroyed keeps a daemon from creating again what a person has deleted.
-	Destroyed bool `json:"destroyed,omitempty"`
+	Destroyed bool     `json:"destroyed,omitempty"`
+	Approval  Approval `json:"approval,omitzero"`
+	Rollback  Rollback `json:"rollback,omitzero"`
+}
+
+// Approval releases the [Hold] with this digest and stamp.
+type Approval struct {
+	Digest string `json:"digest"`
+	Stamp  string `json:"stamp"`
+}
+
+// Rollback keeps a resource on an earlier revision until what it left has changed.
+type Rollback struct {
+	// To is the earlier revision's digest.
+	To string `json:"to"`
+	// Inputs names, as a JSON list, the inputs that differed from it. Left is the digest of those alone.
+	Inputs string `json:"inputs"`
+	Left   string `json:"left"`
 }
 
 // Control reads a resource's control, which is zero if there is none.

@@ -53,6 +53,14 @@ type Record struct {
 	Live
 	// Applied is the last revision that converged.
 	Applied *Revision `json:"applied,omitempty"`
+	// Revisions lists those that converged, oldest first, to go back to.
+	Revisions []Revision `json:"revisions,omitempty"`
+	// Hold is the revision that waits for a person.
+	Hold *Hold `json:"hold,omitempty"`
+	// Echoes counts the operations in a row that answered a change made during the one before.
+	Echoes int `json:"echoes,omitempty"`
+	// Recipe lets the node of a Standalone resource be made again.
+	Recipe json.RawMessage `json:"recipe,omitempty"`
 	// Doubt says why what is deployed may differ from Applied. It calls for another update.
 	Doubt string `json:"doubt,omitempty"`
 	// Pending is the journal: an operation that may or may not have been sent.
@@ -114,6 +122,8 @@ type Revision struct {
 	// Provides and Needs name what resources share behind the config's back, such as exports.
 	Provides []string `json:"provides,omitempty"`
 	Needs    []string `json:"needs,omitempty"`
+	// Undone marks one of a record's Revisions that a rollback has left.
+	Undone bool `json:"undone,omitempty"`
 }
 
 // Input is one named part of a revision. Only Name and Value enter the digest.
@@ -138,6 +148,10 @@ type Content struct {
 	SHA256   string `json:"sha256,omitempty"`
 	Tracked  bool   `json:"tracked,omitempty"`
 	Pinned   bool   `json:"pinned,omitempty"`
+	// Version, Region and Size let it be found again after it has been overwritten.
+	Version string `json:"version,omitempty"`
+	Region  string `json:"region,omitempty"`
+	Size    int64  `json:"size,omitempty"`
 	// Reason says why it is not tracked, or not pinned.
 	Reason string `json:"reason,omitempty"`
 }
@@ -168,9 +182,25 @@ type Operation struct {
 	Revision Revision        `json:"revision"`
 	Reasons  []Reason        `json:"reasons,omitempty"`
 	Request  json.RawMessage `json:"request"`
+	// Replays is the digest of the earlier revision that it goes back to.
+	Replays string `json:"replays,omitempty"`
+	// Echoes becomes the record's.
+	Echoes int `json:"echoes,omitempty"`
 	// Secrets are masked in whatever the operation reports.
 	Secrets []string  `json:"secrets,omitempty"`
 	Started time.Time `json:"started"`
+}
+
+// Hold is a write that needs approval.
+type Hold struct {
+	Revision Revision `json:"revision"`
+	// Stamp is how the real resource stood, and Rules what was asked of the write.
+	Stamp   string    `json:"stamp"`
+	Rules   string    `json:"rules,omitempty"`
+	Action  Action    `json:"action"`
+	Reasons []Reason  `json:"reasons,omitempty"`
+	Why     []string  `json:"why"`
+	Time    time.Time `json:"time"`
 }
 
 // Failure counts the failed operations on one revision.
