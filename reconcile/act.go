@@ -20,6 +20,11 @@ type busyError struct{ dep *task }
 
 func (e busyError) Error() string { return e.dep.Address + " is in progress" }
 
+// blockedError says why a resource may not be written now, through no fault of its own.
+type blockedError string
+
+func (e blockedError) Error() string { return string(e) }
+
 // act does what t needs. It is called once its dependencies have been acted on.
 func (p *pass) act(ctx context.Context, t *task) {
 	if !t.needed {
@@ -66,6 +71,7 @@ func (p *pass) conclude(ctx context.Context, t *task, err error) {
 		return
 	}
 	locked, isLocked := errors.AsType[*store.LockedError](err)
+	_, isBlocked := errors.AsType[blockedError](err)
 	_, isBusy := errors.AsType[busyError](err)
 	switch {
 	case isLocked && !t.todo:
@@ -78,7 +84,7 @@ func (p *pass) conclude(ctx context.Context, t *task, err error) {
 		}
 	case errors.Is(err, errPaused):
 		t.pause(p.pauseNote(t))
-	case isBusy, errors.Is(err, errRetired):
+	case isBusy, isBlocked:
 		t.block(err.Error())
 	case ctx.Err() != nil && t.record.Pending != nil:
 		t.result.Status = InProgress
@@ -150,13 +156,16 @@ func (p *pass) tryLocked(ctx context.Context, t *task, do work) error {
 // and goes round until a look finds nothing to do.
 func (p *pass) converge(ctx context.Context, t *task, lock *store.Lock) error {
 	if !t.todo {
+		if t.keep != nil && t.amended != nil {
+			_ = t.keep(ctx) // without it only a diff or a rollback is poorer
+		}
 		return t.save(ctx, lock, t.amended)
 	}
 	t.acted = true
 	if err := p.finish(ctx, t, lock); err != nil {
 		return err
 	}
-	if dep := t.brokenDependency(); dep != nil {
+	if dep := t.brokenDependency(); dep != nil && !p.rollingBack {
 		t.block(dep.Address + " is " + string(dep.result.Status))
 		return nil
 	}
@@ -164,12 +173,12 @@ func (p *pass) converge(ctx context.Context, t *task, lock *store.Lock) error {
 		if err := p.mayWrite(ctx, t); err != nil {
 			return err
 		}
-		l, stages, err := p.lookAgain(ctx, t)
+		l, err := p.lookAgain(ctx, t)
 		if err != nil {
 			return err
 		}
 		t.show(t.record, l)
-		stop := cmp.Or(t.gate, t.veto)
+		stop := cmp.Or(t.gate, t.veto, p.newGate(ctx, t, l))
 		if l.writes() {
 			stop = cmp.Or(stop, t.rollout.stop(t.record, l.obs.Revision))
 		}
@@ -177,10 +186,7 @@ func (p *pass) converge(ctx context.Context, t *task, lock *store.Lock) error {
 		case l.busy():
 			err = l.obs.Wait(ctx, p.reporter(t, l.obs.Secrets))
 		case !l.writes():
-			if rec := *t.record; t.amend(&rec, l) {
-				err = t.save(ctx, lock, &rec)
-			}
-			return err
+			return t.rest(ctx, lock, l)
 		case stop != "":
 			t.block(stop)
 			return nil
@@ -192,7 +198,10 @@ func (p *pass) converge(ctx context.Context, t *task, lock *store.Lock) error {
 			return fmt.Errorf("it changed again during each of %d operations in a row\nRun again once its inputs stand still", maxRounds)
 		default:
 			rounds++
-			err = p.start(ctx, t, lock, l, stages)
+			var held bool
+			if held, err = p.guarded(ctx, t, lock, l); held {
+				return nil
+			}
 		}
 		if err != nil {
 			return err
@@ -200,44 +209,17 @@ func (p *pass) converge(ctx context.Context, t *task, lock *store.Lock) error {
 	}
 }
 
-// lookAgain reads the dependencies too, or a slow process would deploy old values over new.
-func (p *pass) lookAgain(ctx context.Context, t *task) (look, []func(context.Context) error, error) {
-	var stages []func(context.Context) error
-	up, err := p.freshUpstream(ctx, t, &stages)
-	if err != nil {
-		return look{}, nil, err
+// rest records a look that leads to no write.
+func (t *task) rest(ctx context.Context, lock *store.Lock, l look) error {
+	t.gateIfRolledBack(l)
+	rec := *t.record
+	if !t.amend(&rec, l) {
+		return nil
 	}
-	l := p.look(ctx, t, t.record, up, true)
-	return l, stages, ctx.Err()
-}
-
-func (p *pass) freshUpstream(ctx context.Context, t *task, stages *[]func(context.Context) error) (Upstream, error) {
-	up := make(Upstream, len(t.deps))
-	for _, dep := range t.deps {
-		if !dep.isSource() {
-			rec, err := p.state.Get(ctx, dep.key)
-			if err != nil {
-				return nil, err
-			}
-			if rec.Pending != nil {
-				return nil, busyError{dep}
-			}
-			up[dep.Address] = Offer{Values: rec.Values, Unknown: rec.Applied == nil}
-			continue
-		}
-		above, err := p.freshUpstream(ctx, dep, stages)
-		if err != nil {
-			return nil, err
-		}
-		reading, err := dep.Read(ctx, above, true)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", dep.Address, err)
-		}
-		if up[dep.Address] = reading.Offer; reading.Stage != nil {
-			*stages = append(*stages, reading.Stage)
-		}
+	if t.record.Applied == nil && rec.Applied != nil && l.obs.Keep != nil {
+		_ = l.obs.Keep(ctx) // without it only a diff or a rollback is poorer
 	}
-	return up, nil
+	return t.save(ctx, lock, &rec)
 }
 
 // save makes rec the task's record, and adds what is new in its history to the result.

@@ -28,8 +28,11 @@ func (t *task) amend(rec *store.Record, l look) bool {
 	if l.obs == nil {
 		return changed
 	}
+	if rec.Hold != nil && !t.holds(rec, l) {
+		rec.Hold, changed = nil, true
+	}
 	changed = notice(rec, l.obs) || changed
-	return converged && accept(rec, l.obs.Revision) || changed
+	return converged && accept(rec, l.obs.Revision, l.replays) || changed
 }
 
 // setError keeps the time of the first of a run of errors, whose texts may differ by a request id.
@@ -53,7 +56,8 @@ func (t *task) label(rec *store.Record, converged bool) bool {
 	if !converged {
 		keys = sortedKeys(append(keys, rec.DependsOn...))
 	}
-	same := rec.Address == t.Address && rec.Standalone == t.Standalone && !rec.Orphaned && slices.Equal(rec.DependsOn, keys)
+	same := rec.Address == t.Address && rec.Standalone == t.Standalone && !rec.Orphaned && slices.Equal(rec.DependsOn, keys) && bytes.Equal(rec.Recipe, t.Recipe)
+	rec.Recipe = t.Recipe
 	rec.Address, rec.Standalone, rec.Orphaned, rec.DependsOn = t.Address, t.Standalone, false, keys
 	return !same
 }
@@ -71,13 +75,14 @@ func notice(rec *store.Record, obs *Observation) bool {
 }
 
 // accept records that the revision is deployed although no operation was needed.
-func accept(rec *store.Record, revision store.Revision) bool {
+func accept(rec *store.Record, revision store.Revision, replays string) bool {
 	if rec.Applied == nil {
 		addHistory(rec, store.Entry{Action: store.None, Result: store.Adopted, Digest: revision.Digest})
 	} else if rec.Failure == nil && slices.EqualFunc(rec.Applied.Contents, revision.Contents, samePlace) {
 		return false
 	}
-	rec.Applied, rec.Failure = &revision, nil
+	rec.Failure = nil
+	remember(rec, revision, replays)
 	return true
 }
 
@@ -94,6 +99,19 @@ func sameLive(a, b store.Live) bool {
 
 func addHistory(rec *store.Record, e store.Entry) {
 	e.Time = time.Now().UTC()
-	kept := rec.History[max(0, len(rec.History)+1-historyLength):]
-	rec.History = append(slices.Clip(kept), e)
+	rec.History = append(slices.Clip(rec.History), e)
+	if len(rec.History) <= historyLength {
+		return
+	}
+	// However many failures follow, the live revision and the one before it stay.
+	drop, deployed := 0, 0
+	for i, e := range slices.Backward(rec.History) {
+		if e.Digest != "" && e.Result != store.Failed {
+			if deployed++; deployed <= 2 {
+				continue
+			}
+		}
+		drop = i
+	}
+	rec.History = slices.Delete(rec.History, drop, drop+1)
 }

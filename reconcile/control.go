@@ -7,15 +7,12 @@ import (
 	"github.com/restack/restack/store"
 )
 
-var (
-	errPaused  = errors.New("paused")
-	errRetired = errors.New("the config has changed since this pass began")
-)
+var errPaused = errors.New("paused")
 
 // pauseNote says why t's control stops this pass from writing, or returns "".
 func (p *pass) pauseNote(t *task) string {
 	switch c := t.control; {
-	case p.deleting:
+	case p.deleting, p.rollingBack && t.asked:
 		return ""
 	case c.Paused:
 		return pausedNote
@@ -35,7 +32,7 @@ func (t *task) pause(note string) {
 }
 
 func (t *task) standStill(gate string) {
-	t.offer, t.gate = Offer{Values: t.record.Values, Unknown: t.record.Applied == nil}, gate
+	t.offer, t.gate = Offer{Values: t.record.Values, Unknown: t.record.Applied == nil || t.record.ID == ""}, gate
 }
 
 // mayWrite reads t's control anew, so that a pause takes effect at the next send.
@@ -49,7 +46,14 @@ func (p *pass) mayWrite(ctx context.Context, t *task) (err error) {
 // Standing returns how a resource stands by the state alone.
 func Standing(snapshot *store.Snapshot, rec *store.Record) Result {
 	r := Recorded(rec)
-	if snapshot.Controls[rec.Key].Paused && !rec.Orphaned {
+	c := snapshot.Controls[rec.Key]
+	if r.Status == Held && c.Approval == r.Approval {
+		r.Status, r.Notes = Pending, []string{"it is approved, and the next pass deploys it"}
+	}
+	if c.Rollback.To != "" {
+		r.Notes = append(r.Notes, rolledBackNote)
+	}
+	if c.Paused && !rec.Orphaned {
 		r.Status, r.Notes = Paused, append(r.Notes, pausedNote)
 	}
 	return r
@@ -58,10 +62,17 @@ func Standing(snapshot *store.Snapshot, rec *store.Record) Result {
 // mayStart is the last check before a request is journalled.
 func (p *pass) mayStart(ctx context.Context, t *task) error {
 	if p.Retired != nil && p.Retired() {
-		return errRetired
+		return blockedError("the config has changed since this pass began")
 	}
-	if err := p.mayWrite(ctx, t); err != nil || !t.control.Destroyed {
+	looked := t.control.Rollback
+	if err := p.mayWrite(ctx, t); err != nil {
 		return err
+	}
+	if t.control.Rollback.To != "" && t.control.Rollback != looked {
+		return ErrLookAgain
+	}
+	if !t.control.Destroyed {
+		return nil
 	}
 	return p.state.Steer(ctx, t.key, func(c *store.Control) { c.Destroyed = false })
 }

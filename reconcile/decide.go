@@ -14,6 +14,8 @@ var retryAfter = []time.Duration{5 * time.Minute, 30 * time.Minute}
 type decision struct {
 	Change
 	reasons []store.Reason
+	// undoes says that someone else's work is all that calls for it.
+	undoes bool
 	// err says why the change cannot be made now.
 	err error
 }
@@ -39,6 +41,7 @@ func needed(rec *store.Record, obs *Observation, force bool) decision {
 		action = store.Create
 	}
 	reasons := moved(rec, obs)
+	undoes := len(reasons) == 0 && len(obs.Outside) > 0
 	if obs.Partial && obs.Exists && !slices.ContainsFunc(reasons, isKnown) {
 		action = store.Unknown
 	}
@@ -57,7 +60,7 @@ func needed(rec *store.Record, obs *Observation, force bool) decision {
 	if adjustOnly && len(obs.Adjust) == 0 {
 		return decision{Change: Change{Action: store.None}}
 	}
-	return decision{Change: Change{action, adjustOnly}, reasons: append(reasons, obs.Adjust...)}
+	return decision{Change: Change{action, adjustOnly}, reasons: append(reasons, obs.Adjust...), undoes: undoes}
 }
 
 func isKnown(r store.Reason) bool { return r.To != unknownValue }

@@ -7,6 +7,7 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -57,6 +58,8 @@ type Pass struct {
 	// shown what that is, and an error from it ends the pass.
 	Prune func(doomed []Result) error
 
+	// Diff and Preview have Plan fill in Result.Diffs and Result.Effects. A preview may write to AWS.
+	Diff, Preview bool
 	// Settle is how long a new revision must stand still before it is deployed.
 	Settle time.Duration
 	// Unattended says that nobody asked for this pass, so what was destroyed stays so.
@@ -77,9 +80,12 @@ type Pass struct {
 // Plan says what Apply would do. It writes nothing. An error is about the
 // whole pass; what concerns one node is in its result.
 func (e *Engine) Plan(ctx context.Context, opts Pass) ([]Result, error) {
-	p, err := e.survey(ctx, opts)
-	if err != nil {
+	p := &pass{Engine: e, Pass: opts}
+	if err := p.survey(ctx); err != nil {
 		return nil, err
+	}
+	if p.Diff || p.Preview {
+		p.graph.Walk(lookers, func(i int) { p.explain(ctx, p.tasks[i]) })
 	}
 	return append(p.results(), p.orphanResults()...), nil
 }
@@ -87,8 +93,11 @@ func (e *Engine) Plan(ctx context.Context, opts Pass) ([]Result, error) {
 // Apply brings each node in step, as soon as its dependencies are. If ctx
 // ends, operations go on in AWS, and a later pass attaches to them.
 func (e *Engine) Apply(ctx context.Context, opts Pass) ([]Result, error) {
-	p, err := e.survey(ctx, opts)
-	if err != nil {
+	return (&pass{Engine: e, Pass: opts}).apply(ctx)
+}
+
+func (p *pass) apply(ctx context.Context) ([]Result, error) {
+	if err := p.survey(ctx); err != nil {
 		return nil, err
 	}
 	if err := p.confirmPrune(); err != nil {
@@ -104,6 +113,9 @@ func (e *Engine) Apply(ctx context.Context, opts Pass) ([]Result, error) {
 			p.OnResult(t.report())
 		}
 	})
+	if slices.ContainsFunc(p.tasks, func(t *task) bool { return t.succeeded }) {
+		_ = p.state.Sweep(ctx) // it only saves space, and the next operation tries again
+	}
 	orphans, err := p.settleOrphans(ctx)
 	for i := 0; i < len(orphans) && p.OnResult != nil; i++ {
 		p.OnResult(orphans[i])

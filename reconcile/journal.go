@@ -16,8 +16,8 @@ import (
 // that records the outcome.
 
 // start journals the change that l decided on, and runs it.
-func (p *pass) start(ctx context.Context, t *task, lock *store.Lock, l look, stages []func(context.Context) error) error {
-	request, err := prepare(ctx, l, stages)
+func (p *pass) start(ctx context.Context, t *task, lock *store.Lock, l look) error {
+	request, err := prepare(ctx, l)
 	if errors.Is(err, ErrLookAgain) {
 		return nil
 	}
@@ -29,14 +29,16 @@ func (p *pass) start(ctx context.Context, t *task, lock *store.Lock, l look, sta
 		}
 		return err
 	}
-	if err := p.mayStart(ctx, t); err != nil {
+	if err := p.mayStart(ctx, t); errors.Is(err, ErrLookAgain) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	t.label(&rec, false)
 	notice(&rec, l.obs)
 	return p.journal(ctx, t, lock, &rec, store.Operation{
 		Token: newToken(l.obs.Revision.Digest), Action: l.Action, Revision: l.obs.Revision,
-		Reasons: l.reasons, Request: request, Secrets: l.obs.Secrets,
+		Reasons: l.reasons, Request: request, Secrets: l.obs.Secrets, Replays: l.replays, Echoes: t.echoes(l),
 	})
 }
 
@@ -44,9 +46,12 @@ func (p *pass) start(ctx context.Context, t *task, lock *store.Lock, l look, sta
 // when content has moved since it was observed.
 var ErrLookAgain = errors.New("look again")
 
-func prepare(ctx context.Context, l look, stages []func(context.Context) error) (json.RawMessage, error) {
-	for _, stage := range stages {
-		if err := stage(ctx); err != nil {
+func prepare(ctx context.Context, l look) (json.RawMessage, error) {
+	if err := l.stage(ctx); err != nil {
+		return nil, err
+	}
+	if l.obs.Keep != nil {
+		if err := l.obs.Keep(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -55,7 +60,7 @@ func prepare(ctx context.Context, l look, stages []func(context.Context) error) 
 
 func (p *pass) journal(ctx context.Context, t *task, lock *store.Lock, rec *store.Record, op store.Operation) error {
 	op.Started = time.Now().UTC()
-	rec.Pending, rec.Error = &op, ""
+	rec.Pending, rec.Error, rec.Hold = &op, "", nil
 	if err := t.save(ctx, lock, rec); err != nil {
 		return err
 	}
@@ -111,6 +116,7 @@ func (p *pass) run(ctx context.Context, t *task, lock *store.Lock, resumed bool)
 	if outcome.End != Superseded {
 		t.ran(op)
 	}
+	t.succeeded = outcome.End == Done || outcome.End == Unchanged
 	t.rollout.ended(t.record, op.Revision, outcome.End)
 	return t.end(ctx, lock, op, outcome)
 }
@@ -155,7 +161,8 @@ func concluded(rec store.Record, op store.Operation, outcome Outcome) store.Reco
 	entry := store.Entry{Action: op.Action, Digest: op.Revision.Digest, Token: op.Token, Reasons: op.Reasons, Message: outcome.Message}
 	switch outcome.End {
 	case Done, Unchanged:
-		rec.Applied, rec.Failure, rec.Doubt, entry.Result = &op.Revision, nil, outcome.Doubt, store.Succeeded
+		remember(&rec, op.Revision, op.Replays)
+		rec.Failure, rec.Doubt, rec.Echoes, entry.Result = nil, outcome.Doubt, op.Echoes, store.Succeeded
 		if outcome.End == Unchanged {
 			entry.Result = store.NoEffect
 		}

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -29,13 +30,19 @@ func (p *pass) examine(ctx context.Context, t *task) {
 		defer t.pause(note) // the look still shows what is waiting
 	}
 	if !t.selected {
+		if t.control.Rollback.To != "" {
+			t.gate = t.Address + " is rolled back"
+		}
 		return
+	}
+	if p.rollingBack && t.asked {
+		t.gate = ""
 	}
 	if t.record.Pending != nil {
 		t.todo, t.offer = true, Offer{Unknown: true}
 		return
 	}
-	if dep := t.brokenDependency(); dep != nil {
+	if dep := t.brokenDependency(); dep != nil && !p.rollingBack {
 		t.result.Action, t.result.Err = store.Unknown, nil
 		t.block(dep.Address + " is " + string(dep.result.Status))
 		return
@@ -51,7 +58,7 @@ func (p *pass) examine(ctx context.Context, t *task) {
 		t.readSource(ctx)
 		return
 	}
-	l := p.look(ctx, t, t.record, t.upstream(), false)
+	l := p.look(ctx, t, t.upstream(), false)
 	t.show(t.record, l)
 	if l.obs != nil {
 		t.surplus = l.obs.Surplus
@@ -64,9 +71,53 @@ func (p *pass) examine(ctx context.Context, t *task) {
 		t.block(t.veto)
 		return
 	}
-	t.todo = l.writes() || l.busy()
+	t.todo = l.writes() || l.busy() || l.obs != nil && l.replays == "" && t.control.Rollback.To != ""
+	switch {
+	case t.stillHeld(l):
+		t.todo = false
+		t.hold()
+	case !t.todo:
+		t.gateIfRolledBack(l)
+	case l.writes() && !l.obs.Partial && !t.approved(l) && t.gate == "" && len(t.evidentHolds(l)) > 0:
+		t.result.Status, t.result.Notes = Held, t.evidentHolds(l)
+	}
 	if rec := *t.record; !t.todo && t.amend(&rec, l) {
-		t.amended = &rec
+		if t.amended = &rec; t.record.Applied == nil && rec.Applied != nil {
+			t.keep = l.obs.Keep
+		}
+	}
+}
+
+// gateIfRolledBack keeps what a canary was rolled back from away from the rest.
+func (t *task) gateIfRolledBack(l look) {
+	if l.replays != "" {
+		t.gate = t.Address + " is rolled back"
+	}
+}
+
+// explain adds to the plan of a resource that is to be written.
+func (p *pass) explain(ctx context.Context, t *task) {
+	if !t.selected || t.isSource() || t.lost != nil || t.result.Action == store.None || t.record.Pending != nil {
+		return
+	}
+	l := p.look(ctx, t, t.upstream(), false)
+	if l.obs == nil {
+		return
+	}
+	var err error
+	if p.Diff && l.obs.Diff != nil {
+		t.result.Diffs, err = l.obs.Diff(ctx)
+		for i, d := range t.result.Diffs {
+			t.result.Diffs[i] = Diff{secret.Mask(d.Name, l.obs.Secrets), secret.Mask(d.Old, l.obs.Secrets), secret.Mask(d.New, l.obs.Secrets)}
+		}
+	}
+	if p.Preview && err == nil && l.obs.Obstacle == nil && !l.obs.Partial && !l.busy() && !l.AdjustOnly {
+		if _, err = p.freshUpstream(ctx, t, &l.stages); err == nil {
+			t.result.Effects, err = l.preview(ctx, nil)
+		}
+	}
+	if err != nil {
+		t.fail(secret.Error(err, l.obs.Secrets))
 	}
 }
 
@@ -119,6 +170,20 @@ func (t *task) readSource(ctx context.Context) {
 type look struct {
 	obs *Observation
 	decision
+	forced bool
+	// replays is the digest of the earlier revision that was observed, during a rollback.
+	replays string
+	// stages come before any write.
+	stages []func(context.Context) error
+}
+
+func (l look) stage(ctx context.Context) error {
+	for _, stage := range l.stages {
+		if err := stage(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l look) busy() bool { return l.obs != nil && l.obs.Wait != nil }
@@ -134,21 +199,47 @@ func failedLook(err error) look {
 	return look{decision: decision{Change: Change{Action: store.None}, err: err}}
 }
 
-func (p *pass) look(ctx context.Context, t *task, rec *store.Record, up Upstream, fresh bool) look {
-	spec, err := t.Resolve(ctx, up)
+func (p *pass) view(t *task, fresh bool) View {
+	return View{
+		Record: t.record, Fresh: fresh, Hash: p.state.Hash, Blobs: p.state,
+		// One operation is all that --force asks for.
+		Force: p.Force && t.asked && !hasOperation(t.result.History),
+		Prune: p.Prune != nil && (t.pruning || !p.confirmed),
+	}
+}
+
+func (p *pass) look(ctx context.Context, t *task, up Upstream, fresh bool) look {
+	view, replays := p.view(t, fresh), ""
+	obs, err := t.observe(ctx, up, view)
+	if view.Replay = t.replay(obs); view.Replay != nil {
+		if obs, err = t.observe(ctx, up, view); err == nil {
+			replays, obs.Notes = view.Replay.Digest, append(obs.Notes, rolledBackNote)
+		}
+	}
 	if err != nil {
 		return failedLook(err)
 	}
-	// One operation is all that --force asks for.
-	force := p.Force && t.asked && !hasOperation(t.result.History)
-	obs, err := spec.Observe(ctx, View{Record: rec, Fresh: fresh, Force: force, Prune: p.Prune != nil && (t.pruning || !p.confirmed), Hash: p.state.Hash})
-	if err != nil {
-		return failedLook(err)
-	}
-	obs.Revision.Digest = digest(obs.Revision.Inputs)
-	l := look{obs, decide(rec, obs, force, time.Now())}
+	l := look{obs: obs, decision: decide(t.record, obs, view.Force, time.Now()), forced: view.Force, replays: replays}
 	l.mask()
 	return l
+}
+
+const rolledBackNote = "it is rolled back, until what it left changes"
+
+func (t *task) observe(ctx context.Context, up Upstream, view View) (*Observation, error) {
+	spec, err := t.Resolve(ctx, up)
+	if err != nil {
+		return nil, err
+	}
+	obs, err := spec.Observe(ctx, view)
+	if err != nil {
+		return nil, err
+	}
+	if view.Replay != nil && !obs.Replayed {
+		return nil, errors.New("this kind of resource cannot be rolled back\nPut its earlier arguments back in the config")
+	}
+	obs.Revision.Digest, obs.Obstacle = digest(obs.Revision.Inputs), secret.Error(obs.Obstacle, obs.Secrets)
+	return obs, nil
 }
 
 func hasOperation(history []store.Entry) bool {
@@ -173,7 +264,6 @@ func (l *look) mask() {
 	for i := range l.obs.Notes {
 		mask(&l.obs.Notes[i])
 	}
-	l.err = secret.Error(l.err, l.obs.Secrets)
 }
 
 // show sets the result and the offer from a look. What the pass has already done stays in the result.

@@ -27,6 +27,10 @@ type Node struct {
 	// MaxFailures, unless zero, stops its block from starting more instances on
 	// content that so many have failed on.
 	MaxFailures int
+	// Hold lists the writes that need a person's approval.
+	Hold []Rule
+	// Recipe is stored with a Standalone resource, for its maker to make the node again.
+	Recipe json.RawMessage
 
 	// Locate returns the key of the resource's record.
 	Locate func(context.Context) (store.Key, error)

@@ -24,6 +24,8 @@ type pass struct {
 	confirmed bool
 	// deleting is set for Destroy, which no pause stops, and pruned if that deletes orphans.
 	deleting, pruned bool
+	// rollingBack is set for Rollback, which neither a pause nor a dependency stops.
+	rollingBack bool
 }
 
 // task is a node within a pass. Only its own visit writes to it, and its
@@ -57,28 +59,30 @@ type task struct {
 	amended *store.Record
 	// acted says that its result is no longer the survey's.
 	acted bool
+	// succeeded says that its last operation in this pass did.
+	succeeded bool
+	// keep stores the content of a revision that amended adopts.
+	keep func(context.Context) error
 }
 
 func (t *task) isSource() bool { return t.Read != nil }
 
-func (e *Engine) survey(ctx context.Context, opts Pass) (*pass, error) {
-	p := &pass{Engine: e, Pass: opts}
+func (p *pass) survey(ctx context.Context) (err error) {
 	if err := p.link(); err != nil {
-		return nil, err
+		return err
 	}
-	var err error
-	if p.snapshot, err = e.state.Snapshot(ctx); err != nil {
-		return nil, err
+	if p.snapshot, err = p.state.Snapshot(ctx); err != nil {
+		return err
 	}
 	if err := p.choose(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	p.findOrphans()
 	p.examineAll(ctx)
 	if err := p.relate(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	return p, ctx.Err()
+	return ctx.Err()
 }
 
 func (p *pass) link() error {

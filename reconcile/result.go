@@ -16,6 +16,7 @@ const (
 	Converged  Status = "converged"
 	Pending    Status = "pending"
 	InProgress Status = "in_progress"
+	Held       Status = "held"
 	Paused     Status = "paused"
 	Failed     Status = "failed"
 	Blocked    Status = "blocked" // by a dependency, or by MaxFailures
@@ -42,6 +43,10 @@ type Result struct {
 	// History lists the entries that this pass added to the record.
 	History []store.Entry
 	Err     error
+	// Approval is what releases it, if it is held.
+	Approval store.Approval
+	Diffs    []Diff
+	Effects  []Effect
 	// Since is when it came to have its status, if that needs attention and is on record.
 	Since time.Time
 }
@@ -58,6 +63,10 @@ func Recorded(rec *store.Record) Result {
 		r.Notes = []string{"operation " + rec.Pending.Token + " started at " + formatTime(rec.Pending.Started)}
 	case rec.Error != "":
 		r.Status, r.Err = Failed, errors.New(rec.Error)
+	case rec.Hold != nil:
+		h := rec.Hold
+		r.Status, r.Action, r.Reasons, r.Notes, r.Since, revision = Held, h.Action, h.Reasons, holdNotes(rec.Address, h), h.Time, &h.Revision
+		r.Approval = store.Approval{Digest: h.Revision.Digest, Stamp: h.Stamp}
 	case rec.Failure != nil:
 		r.Status, r.Err, revision = Failed, errors.New(rec.Failure.Message), &rec.Failure.Revision
 	case rec.Applied == nil || rec.Doubt != "":

@@ -42,8 +42,10 @@ type grammar struct {
 	Inspect  inspectCommand  `cmd:"" group:"Look" help:"Show what a template takes, pulls in and relates, without deploying it."`
 	Graph    graphCommand    `cmd:"" group:"Look" help:"Show which instance depends on which, and why, offline."`
 
-	Pause  pauseCommand  `cmd:"" group:"Steer" help:"Start no operation on a resource until it is resumed."`
-	Resume resumeCommand `cmd:"" group:"Steer" help:"Undo pause."`
+	Approve  approveCommand  `cmd:"" group:"Steer" help:"Release a held update."`
+	Rollback rollbackCommand `cmd:"" group:"Steer" help:"Deploy an earlier revision, and stay on it until the content changes."`
+	Pause    pauseCommand    `cmd:"" group:"Steer" help:"Start no operation on a resource until it is resumed."`
+	Resume   resumeCommand   `cmd:"" group:"Steer" help:"Undo pause."`
 
 	Destroy destroyCommand `cmd:"" group:"Tidy" help:"Delete resources from AWS."`
 	Stored  stateCommand   `cmd:"" group:"Tidy" name:"state" help:"Work on the state itself."`
@@ -55,6 +57,7 @@ type exitCode int
 const (
 	exitFailure exitCode = 1
 	exitChanges exitCode = 2
+	exitHeld    exitCode = 3
 )
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }

@@ -7,6 +7,7 @@ import (
 	"github.com/restack/restack/internal/config"
 	"github.com/restack/restack/internal/report"
 	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
 )
 
 type deployCommand struct {
@@ -20,6 +21,7 @@ type deployCommand struct {
 	ArtifactBucket string   `placeholder:"BUCKET" help:"Where to keep copies of content, named by hash."`
 	RoleARN        string   `name:"role-arn" placeholder:"ARN" help:"The role that CloudFormation acts as."`
 	AssumeRole     string   `placeholder:"ARN" help:"The role that restack acts as."`
+	Hold           []string `sep:"none" placeholder:"RULES" help:"What needs approval: stateful (the default), outside, destructive, iam, all, or none."`
 	Force          bool     `help:"Update even if nothing has changed, or the revision has failed."`
 }
 
@@ -28,33 +30,40 @@ func (c *deployCommand) Run(ctx context.Context, a *app) error {
 		Name: c.Name, Template: c.Template, Parameters: c.Parameter, Tags: c.Tag, Triggers: c.Trigger, ParametersFile: c.ParametersFile,
 		Capabilities: c.Capabilities, ArtifactBucket: c.ArtifactBucket, RoleARN: c.RoleARN, AssumeRole: c.AssumeRole,
 	}
-	// A mistyped command should not leave a new state behind.
-	if _, err := deploy.Node(config.Env{}); err != nil {
-		return err
-	}
-	var err error
-	if deploy.State, err = a.statePath(); err != nil {
-		return err
-	}
-	state, err := a.openState(ctx, deploy.State, readWrite)
+	deploy.Hold = c.Hold
+	s, err := a.deploySession(ctx, deploy)
 	if err != nil {
 		return err
 	}
-	s, err := a.newSession(ctx, state)
-	if err != nil {
-		return err
-	}
-	node, err := deploy.Node(s.env)
-	if err != nil {
-		return err
-	}
-	s.pass.Nodes, s.pass.Force, s.pass.Wait = []reconcile.Node{node}, c.Force, true
+	s.pass.Force, s.pass.Wait = c.Force, true
 	results, err := s.apply(ctx, 0)
 	if err != nil {
 		return err
 	}
-	if err := a.print(results, report.Style{Outputs: true}); err != nil || allConverged(results) {
+	// A pause is a person's own doing, and so no failure.
+	if err := a.print(results, report.Style{Outputs: true}); err != nil || allConverged(results) || results[0].Status == reconcile.Paused {
 		return err
 	}
 	return errors.New("the stack has not converged")
+}
+
+func (a *app) deploySession(ctx context.Context, deploy config.Deploy) (_ *session, err error) {
+	if deploy.State, err = a.statePath(); err != nil {
+		return nil, err
+	}
+	// This comes first, so that a mistyped command leaves no new state behind.
+	if _, err := deploy.Node(config.Env{}); err != nil {
+		return nil, err
+	}
+	state, err := a.openState(ctx, deploy.State, readWrite)
+	if err != nil {
+		return nil, err
+	}
+	return a.newSession(ctx, state, func(env config.Env) []reconcile.Node {
+		node, err := deploy.Node(env)
+		if err != nil { // a parameter file has changed since the check
+			node = reconcile.Node{Address: "stack." + deploy.Name, Standalone: true, Locate: func(context.Context) (store.Key, error) { return store.Key{}, err }}
+		}
+		return []reconcile.Node{node}
+	})
 }

@@ -31,7 +31,7 @@ func (c *destroyCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	s, err := a.newSession(ctx, state)
+	s, err := a.newSession(ctx, state, nil)
 	if err != nil {
 		return err
 	}

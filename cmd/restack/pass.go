@@ -33,25 +33,35 @@ type session struct {
 	*app
 	state    *store.Store
 	cache    *store.Cache
-	env      config.Env
 	progress *report.Progress
 	pass     reconcile.Pass
 	targets  []notify.Target
+	// nodes makes the pass's nodes for an Env.
+	nodes func(config.Env) []reconcile.Node
+	// asked holds what a person has been asked to approve.
+	asked map[store.Key]store.Approval
 }
 
-func (a *app) newSession(ctx context.Context, state *store.Store) (*session, error) {
+func (a *app) newSession(ctx context.Context, state *store.Store, nodes func(config.Env) []reconcile.Node) (*session, error) {
 	cache, err := state.Cache(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{app: a, state: state, cache: cache, progress: report.NewProgress(a.errs)}
-	sources := trigger.Options{Cache: cache}
-	if !a.Quiet {
+	s := &session{app: a, state: state, cache: cache, progress: report.NewProgress(a.errs), nodes: nodes, asked: map[store.Key]store.Approval{}}
+	s.renew()
+	return s, nil
+}
+
+// renew readies a pass that has read nothing yet.
+func (s *session) renew() {
+	sources := trigger.Options{Cache: s.cache}
+	if !s.Quiet {
 		sources.Progress, s.pass.OnEvent = s.progress.Transfer, s.progress.Event
 	}
-	s.env = config.NewEnv(a.aws(), sources)
-	s.pass.Kinds = s.env.Kinds()
-	return s, nil
+	env := config.NewEnv(s.aws(), sources)
+	if s.pass.Kinds = env.Kinds(); s.nodes != nil {
+		s.pass.Nodes = s.nodes(env)
+	}
 }
 
 // configSession is a session on the config's nodes.
@@ -64,17 +74,33 @@ func (a *app) configSession(ctx context.Context, mode access) (*session, error) 
 	if err != nil {
 		return nil, err
 	}
-	s, err := a.newSession(ctx, state)
+	s, err := a.newSession(ctx, state, cfg.Nodes)
 	if err != nil {
 		return nil, err
 	}
-	s.pass.Nodes, s.targets = cfg.Nodes(s.env), cfg.Notifications
+	s.targets = cfg.Notifications
 	return s, nil
 }
 
 func (s *session) apply(ctx context.Context, concurrency int) ([]reconcile.Result, error) {
-	results, err := reconcile.New(s.state, concurrency).Apply(ctx, s.pass)
-	s.progress.Close()
+	return s.run(ctx, reconcile.New(s.state, concurrency).Apply)
+}
+
+// run runs a pass, and another each time that a person approves what was held.
+func (s *session) run(ctx context.Context, step func(context.Context, reconcile.Pass) ([]reconcile.Result, error)) ([]reconcile.Result, error) {
+	results, err := step(ctx, s.pass)
+	for s.progress.Close(); err == nil; s.progress.Close() {
+		var approved bool
+		if approved, err = s.askToApprove(ctx, results); !approved {
+			break
+		}
+		// What --force asked for has been sent or is held, and the stacks have moved on since they were read.
+		s.pass.Force = false
+		s.renew()
+		var again []reconcile.Result
+		again, err = step(ctx, s.pass)
+		results = merged(results, again)
+	}
 	if ctx.Err() != nil && report.IsTerminal(os.Stderr) {
 		s.errs.Line() // to end the line on which the terminal echoed ^C
 	}
@@ -113,6 +139,9 @@ func (a *app) print(results []reconcile.Result, style report.Style) error {
 	}
 	if slices.ContainsFunc(results, func(r reconcile.Result) bool { return r.Err != nil }) {
 		return exitFailure
+	}
+	if slices.ContainsFunc(results, func(r reconcile.Result) bool { return r.Status == reconcile.Held }) {
+		return exitHeld
 	}
 	return nil
 }

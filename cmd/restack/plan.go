@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/restack/restack/internal/report"
@@ -11,6 +12,8 @@ import (
 
 type planCommand struct {
 	Addresses        []string `arg:"" optional:"" name:"address" sep:"none" help:"Only these, such as stack.app or 'stack.app[0]'."`
+	Diff             bool     `help:"Show what changed in each template."`
+	Preview          bool     `help:"Show what CloudFormation would do, from a change set that is then deleted."`
 	DetailedExitcode bool     `help:"Exit with 2 if there are changes."`
 }
 
@@ -19,13 +22,14 @@ func (c *planCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	s.pass.Addresses = c.Addresses
+	s.pass.Addresses, s.pass.Diff, s.pass.Preview = c.Addresses, c.Diff, c.Preview
 	results, err := reconcile.New(s.state, 0).Plan(ctx, s.pass)
 	s.progress.Close()
 	if err != nil {
 		return err
 	}
-	if err := a.print(results, report.Style{Tree: true}); err != nil {
+	// A plan holds nothing itself, so to it a held update is one more change.
+	if err := a.print(results, report.Style{Tree: true}); err != nil && !errors.Is(err, exitHeld) {
 		return err
 	}
 	if c.DetailedExitcode && slices.ContainsFunc(results, func(r reconcile.Result) bool { return r.Action != store.None }) {

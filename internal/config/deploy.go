@@ -2,8 +2,10 @@ package config
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
-	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -22,6 +24,10 @@ type Deploy struct {
 	// Capabilities may also be joined by commas or spaces.
 	Capabilities                        []string
 	ArtifactBucket, RoleARN, AssumeRole string
+	// Hold is nil for the default. "none", or an empty list, holds nothing.
+	Hold []string
+	// Dir is where paths start. It is the working directory if it is empty.
+	Dir string
 	// State is where the state is, so that zips leave it out. Empty means the default.
 	State string
 }
@@ -34,12 +40,13 @@ func (d Deploy) Node(env Env) (reconcile.Node, error) {
 		return reconcile.Node{}, err
 	}
 	n := in.node(env)
-	n.Standalone = true
-	return n, nil
+	d.Dir, n.Standalone = in.module.dir, true
+	n.Recipe, err = json.Marshal(d)
+	return n, err
 }
 
 func (d Deploy) instance() (*instance, error) {
-	dir, err := os.Getwd()
+	dir, err := filepath.Abs(d.Dir)
 	if err != nil {
 		return nil, fmt.Errorf("find the working directory: %w", err)
 	}
@@ -63,6 +70,10 @@ func (d Deploy) instance() (*instance, error) {
 	set("parameters_file", "--parameters-file", stringTerm(d.ParametersFile))
 	set("artifact_bucket", "--artifact-bucket", stringTerm(d.ArtifactBucket))
 	set("role_arn", "--role-arn", stringTerm(d.RoleARN))
+	if d.Hold == nil {
+		d.Hold = []string{string(reconcile.HoldStateful)}
+	}
+	set("hold", "--hold", words(slices.DeleteFunc(slices.Clone(d.Hold), func(rule string) bool { return rule == "none" || rule == "[]" })))
 	set("assume_role", "--assume-role", stringTerm(d.AssumeRole))
 
 	all := []*instance{in}

@@ -143,7 +143,7 @@ func (in *instance) node(env Env) reconcile.Node {
 		n.DependsOn = append(n.DependsOn, other.address)
 	}
 	if in.block.kind.resource {
-		n.Name, n.MaxFailures = in.name, in.policy.maxFailures
+		n.Name, n.MaxFailures, n.Hold = in.name, in.policy.maxFailures, in.policy.hold
 		n.Locate = func(ctx context.Context) (store.Key, error) {
 			session, err := in.session(ctx, env)
 			if err != nil {

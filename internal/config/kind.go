@@ -31,7 +31,7 @@ var (
 	metaArguments     = []string{"count", "for_each", "depends_on"}
 	identityArguments = []string{"region", "profile", "assume_role"}
 	// commonArguments belong to every resource.
-	commonArguments = slices.Concat([]string{"name", "account", "max_failures"}, identityArguments, metaArguments)
+	commonArguments = slices.Concat([]string{"name", "account", "max_failures", "hold"}, identityArguments, metaArguments)
 )
 
 // An argument is one line of a kind's table. set is called only with a value that is not null.

@@ -1,14 +1,26 @@
 package config
 
-import "strconv"
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/restack/restack/reconcile"
+)
+
+var (
+	holdRules   = []string{"stateful", "outside", "destructive", "iam", "all"}
+	defaultHold = []reconcile.Rule{reconcile.HoldStateful, reconcile.HoldOutside}
+)
 
 // policy is how careful the pass is with an instance, whatever its kind.
 type policy struct {
 	maxFailures int
+	hold        []reconcile.Rule
 }
 
 func (d *decoder) policy() policy {
-	var p policy
+	p := policy{hold: d.hold(d.instance.argument("hold"))}
 	v := d.instance.argument("max_failures")
 	if text, ok := d.fixed(v); ok {
 		var err error
@@ -17,4 +29,22 @@ func (d *decoder) policy() policy {
 		}
 	}
 	return p
+}
+
+func (d *decoder) hold(v value) []reconcile.Rule {
+	if v.failed() || v.pending {
+		d.fixed(v)
+		return nil
+	}
+	if v.isNull() {
+		return defaultHold
+	}
+	var rules []reconcile.Rule
+	for _, name := range d.names(v) {
+		if !slices.Contains(holdRules, name) {
+			d.problems = append(d.problems, problemAt(v.at, fmt.Sprintf("unknown hold %q", name), choices(name, holdRules)))
+		}
+		rules = append(rules, reconcile.Rule(name))
+	}
+	return rules
 }

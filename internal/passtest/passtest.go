@@ -188,3 +188,19 @@ func (rs Results) Want(address string, status reconcile.Status, action store.Act
 	}
 	return r
 }
+
+// Approve releases the hold on what the address names.
+func (w *World) Approve(address string) {
+	w.Helper()
+	for _, rec := range w.Records(address) {
+		w.Must(w.State().Steer(w.Context(), rec.Key, func(c *store.Control) { c.Approval = reconcile.Recorded(rec).Approval }))
+	}
+}
+
+// Rollback goes back to the revision before the live one.
+func (w *World) Rollback(address string) Results {
+	w.Helper()
+	return w.Pass(func(e *reconcile.Engine, ctx context.Context, p reconcile.Pass) ([]reconcile.Result, error) {
+		return e.Rollback(ctx, p, "")
+	}, reconcile.Pass{Addresses: []string{address}})
+}

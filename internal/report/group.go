@@ -25,7 +25,8 @@ func grouped(results []reconcile.Result) []group {
 	for _, r := range results {
 		block, _, _ := strings.Cut(r.Address, "[")
 		word, _ := verdict(r)
-		key := incidental.ReplaceAllString(fmt.Sprintln(block, word, r.Reasons, r.Notes, r.Err, messages(r)), "")
+		key := incidental.ReplaceAllString(fmt.Sprintln(block, word, r.Reasons, r.Notes, r.Err, r.Effects, messages(r)), "")
+		key = strings.ReplaceAll(key, r.Address, "")
 		if i, ok := index[key]; ok && len(results) > many {
 			groups[i] = append(groups[i], r)
 		} else {

@@ -36,9 +36,11 @@ type resource struct {
 	References map[string][]string        `json:"references"`
 	Outputs    map[string]json.RawMessage `json:"outputs,omitzero"`
 	*custom
-	Notes  []string      `json:"notes"`
-	Events []store.Entry `json:"history"`
-	Error  *string       `json:"error"`
+	Notes   []string           `json:"notes"`
+	Events  []store.Entry      `json:"history"`
+	Diffs   []diff             `json:"diffs,omitempty"`
+	Preview []reconcile.Effect `json:"preview,omitempty"`
+	Error   *string            `json:"error"`
 }
 
 // custom stands in place of outputs for a custom resource.
@@ -59,6 +61,11 @@ func OfferedJSON(key store.Key, v store.Values, show bool) (json.RawMessage, err
 		return json.Marshal(customOf(v, show))
 	}
 	return json.Marshal(Raw(v.Outputs, show))
+}
+
+type diff struct {
+	Input string `json:"input"`
+	Diff  string `json:"diff"`
 }
 
 type input struct {
@@ -123,6 +130,13 @@ func resourceOf(r reconcile.Result) resource {
 	}
 	for _, c := range r.Contents {
 		out.Inputs = append(out.Inputs, input{c.Kind, orNull(c.Location), orNull(c.ETag), orNull(c.SHA256), c.Tracked, c.Pinned, orNull(c.Reason), c.Name, c.Depth})
+	}
+	for _, d := range r.Diffs {
+		out.Diffs = append(out.Diffs, diff{d.Name, unified(d)})
+	}
+	for _, e := range r.Effects {
+		e.Rules = orEmpty(e.Rules)
+		out.Preview = append(out.Preview, e)
 	}
 	if r.Err != nil {
 		out.Error = orNull(r.Err.Error())

@@ -28,7 +28,7 @@ func Resources(results []reconcile.Result) []reconcile.Result {
 
 // IsNews reports whether cron should mail about r.
 func IsNews(r reconcile.Result) bool {
-	return r.Err != nil || len(r.History) > 0 || r.Status == reconcile.Pending
+	return r.Err != nil || len(r.History) > 0 || r.Status == reconcile.Pending || r.Status == reconcile.Held
 }
 
 // Results prints a pass's results to out, and its errors to errs.
@@ -44,6 +44,9 @@ func Results(out, errs *Stream, results []reconcile.Result, style Style) {
 		word, colour := verdict(r)
 		if word = out.paint(colour, word); len(g) == 1 {
 			word += out.paint(color.Faint, where(r.Key))
+		}
+		if r.Status == reconcile.Held && len(g) == 1 {
+			word += " at " + Short(r.Digest)
 		}
 		out.Line(g.subject()+":", word)
 		out.members(g)
@@ -104,9 +107,10 @@ func (s *Stream) details(r reconcile.Result, style Style) {
 	for _, message := range messages(r) {
 		s.Line("  note:", indent(message, "    "))
 	}
-	if r.Action != store.None || r.Status != reconcile.Converged {
-		for _, note := range r.Notes {
-			s.Line("  note:", Clean(note))
+	for _, note := range r.Notes {
+		// What is kept matters only when something is sent.
+		if r.Action != store.None || r.Status != reconcile.Converged || !strings.HasPrefix(note, "keeps ") {
+			s.Line("  note:", indent(note, "    "))
 		}
 	}
 	if style.Tree && len(r.Contents) > 1 {
@@ -114,6 +118,7 @@ func (s *Stream) details(r reconcile.Result, style Style) {
 	} else if r.Action != store.None && r.Err == nil {
 		s.unpinned(r)
 	}
+	s.review(r)
 	if style.Outputs && r.Status == reconcile.Converged {
 		s.Values("  ", Offered(r.Key, r.Values), false)
 	}

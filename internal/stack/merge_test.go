@@ -63,7 +63,7 @@ func TestDroppedValuesGoBack(t *testing.T) {
 
 func TestOutsideChanges(t *testing.T) {
 	passtest.Run(t, func(w *passtest.World) {
-		created(w, `parameters = { Size = "large" }`)
+		created(w, `parameters = { Size = "large" }`, "hold = []")
 		change := func(in awsfake.StackInput) {
 			in.Name = "app"
 			w.Must(w.AWS.UpdateStack(in))

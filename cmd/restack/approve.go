@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/restack/restack/internal/report"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
+)
+
+type approveCommand struct {
+	Address string `arg:"" help:"Such as stack.app or 'stack.app[0]'."`
+	Digest  string `placeholder:"D" help:"Approve only if the held revision's digest starts so."`
+}
+
+func (c *approveCommand) Run(ctx context.Context, a *app) error {
+	records, err := a.records(ctx, c.Address)
+	if err != nil {
+		return err
+	}
+	if records, err = c.choose(records); err != nil {
+		return err
+	}
+	state, err := a.findState(ctx, readWrite)
+	if err != nil {
+		return err
+	}
+	for _, rec := range records {
+		r := reconcile.Recorded(rec)
+		if !a.Quiet {
+			a.errs.Held(r)
+		}
+		a.errs.WarnUnpinned(r)
+		if err := approve(ctx, state, r); err != nil {
+			return err
+		}
+	}
+	return a.reportSteered(ctx, state, records, "Approved")
+}
+
+func (c *approveCommand) choose(records []*store.Record) ([]*store.Record, error) {
+	records = slices.DeleteFunc(records, func(rec *store.Record) bool { return reconcile.Recorded(rec).Status != reconcile.Held })
+	if len(records) == 0 {
+		return nil, fmt.Errorf("%s is not held\nOnly what apply, deploy or watch has held can be approved; see restack status", c.Address)
+	}
+	held := records[0].Hold.Revision.Digest
+	prefix := "sha256:" + strings.TrimPrefix(c.Digest, "sha256:")
+	if records = slices.DeleteFunc(records, func(rec *store.Record) bool { return !strings.HasPrefix(rec.Hold.Revision.Digest, prefix) }); len(records) == 0 {
+		return nil, fmt.Errorf("%s is held at %s, not at %s\nIts content has changed: look again with restack plan --diff", c.Address, report.Short(held), report.Short(prefix))
+	}
+	return records, nil
+}
+
+func approve(ctx context.Context, state *store.Store, r reconcile.Result) error {
+	return state.Steer(ctx, r.Key, func(c *store.Control) { c.Address, c.Approval = r.Address, r.Approval })
+}
+
+// askToApprove reports whether a person at the terminal has released anything. No lock is held meanwhile.
+func (s *session) askToApprove(ctx context.Context, results []reconcile.Result) (approved bool, err error) {
+	if s.JSON || !interactive() {
+		return false, nil
+	}
+	for _, r := range results {
+		if r.Status != reconcile.Held || s.asked[r.Key] == r.Approval || ctx.Err() != nil {
+			continue
+		}
+		s.asked[r.Key] = r.Approval
+		s.errs.Held(r)
+		if s.errs.WarnUnpinned(r); s.ask(ctx, "Go ahead?") {
+			if approved, err = true, approve(ctx, s.state, r); err != nil {
+				return false, err
+			}
+		}
+	}
+	return approved, nil
+}
+
+// merged is the results of a second pass, with what the first one did.
+func merged(first, second []reconcile.Result) []reconcile.Result {
+	for _, r := range first {
+		i := slices.IndexFunc(second, func(again reconcile.Result) bool { return again.Address == r.Address && again.Key == r.Key })
+		switch {
+		case i < 0:
+			second = append(second, r)
+		case r.Status == reconcile.Converged && second[i].Action == store.None && second[i].Err == nil:
+			second[i] = r
+		}
+	}
+	return second
+}
