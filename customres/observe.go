@@ -61,7 +61,21 @@ func (o *observer) observe(ctx context.Context, kind Kind) (err error) {
 		err = o.observeSpoken(ctx)
 	}
 	o.obs.Live, o.obs.Secrets = st.live(), append(o.obs.Secrets, st.secrets()...)
+	o.obs.Preview = o.preview
 	return err
+}
+
+// preview cannot tell what a provider makes of an Update, so only a change of provider is a replacement.
+func (o *observer) preview(context.Context, []reconcile.Rule) ([]reconcile.Effect, error) {
+	effect := reconcile.Effect{Action: "modify", Resource: o.view.Record.Key.Name, Type: o.provider().Type}
+	switch {
+	case !o.obs.Exists:
+		effect.Action = "add"
+	case o.replaces():
+		effect.Action, effect.Rules = "replace", []reconcile.Rule{reconcile.HoldDestructive}
+		effect.Detail = "its provider changes, and the old one deletes " + o.state.Current.ID
+	}
+	return []reconcile.Effect{effect}, nil
 }
 
 // wanted is the resource that the spec describes, without an id.

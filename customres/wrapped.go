@@ -37,6 +37,9 @@ func (o *observer) observeWrapped(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if !stack.Deleted() {
+		o.obs.Stamp = stack.ID + " " + stack.Updated.UTC().Format(time.RFC3339Nano)
+	}
 	o.obs.Declared = append([]string{}, o.Attributes...)
 	o.obs.Prepare = func(ctx context.Context, _ reconcile.Change) (json.RawMessage, error) {
 		return o.prepareWrapped(ctx, stack)
