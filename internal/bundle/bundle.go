@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -45,6 +46,10 @@ type Bundle struct {
 	size    int
 	// readable lists what has been read, for Memory.
 	readable []string
+	// replay is nil unless the bundle is an earlier revision's.
+	replay *replay
+	// unreached is a location that the replayed revision used, and its templates no longer lead to.
+	unreached string
 }
 
 // item is a template, or something that one pulls in.
@@ -69,6 +74,11 @@ type item struct {
 	summary template.Summary
 	scan    template.Scan
 	parsed  *template.Template
+
+	// These are for a replay. body is the stored text.
+	body []byte
+	// superseded says that it was found by its version, and lost that it was not found.
+	superseded, lost bool
 }
 
 // Memory is what a record keeps of the bundle that was last deployed. Its keys are hashes, since a location may hold a secret.
@@ -88,7 +98,11 @@ func keyOf(parts ...string) string {
 
 // Open reads the template. With fresh set, no answer from earlier in the pass will do.
 func (l *Loader) Open(ctx context.Context, spec Spec, session *awsclient.Session, fresh bool) (*Bundle, error) {
-	b := &Bundle{loader: l, spec: spec, session: session, bucket: NewArtifacts(session, spec.ArtifactBucket), fresh: fresh}
+	return l.open(ctx, spec, session, fresh, nil)
+}
+
+func (l *Loader) open(ctx context.Context, spec Spec, session *awsclient.Session, fresh bool, old *replay) (*Bundle, error) {
+	b := &Bundle{loader: l, spec: spec, session: session, bucket: NewArtifacts(session, spec.ArtifactBucket), fresh: fresh, replay: old}
 	b.root = &item{name: kindRoot, ref: template.Reference{Kind: kindRoot}}
 	b.root.source = b.source(b.root, spec.Template)
 	b.root.source.Headers = spec.Headers
@@ -122,6 +136,9 @@ func (b *Bundle) source(it *item, loc trigger.Location) trigger.Source {
 }
 
 func (b *Bundle) read(ctx context.Context, it *item) (err error) {
+	if b.replay != nil {
+		return b.recall(ctx, it)
+	}
 	it.content, err = b.loader.Reader.Read(ctx, it.source)
 	if errors.Is(err, trigger.ErrTooLarge) {
 		return fmt.Errorf("template %s is too large: more than %d bytes, which is CloudFormation's limit\nCheck that this is the right location, or split it into nested stacks",
@@ -131,9 +148,7 @@ func (b *Bundle) read(ctx context.Context, it *item) (err error) {
 	return err
 }
 
-func (it *item) isTemplate() bool {
-	return slices.Contains([]string{kindRoot, template.KindNested, template.KindInclude}, it.ref.Kind)
-}
+func (it *item) isTemplate() bool { return isText(it.ref.Kind) }
 
 func (it *item) depth() int {
 	if it.parent == nil {
@@ -175,6 +190,10 @@ func (b *Bundle) Describe(r *store.Revision) {
 		}
 		if it.tracked {
 			c.ETag, c.SHA256 = it.content.ETag, it.content.SHA256
+			c.Version, c.Region, c.Size = it.content.Version, it.content.Region, it.content.Size
+			if it.way == byVersion && it.source.Location.Version == "" {
+				c.Version = cmp.Or(b.use.Memory.Versions[it.versionKey()], c.Version)
+			}
 			r.Inputs = append(r.Inputs, store.Input{Name: c.Name, Value: "sha256:" + c.SHA256, Label: c.Location})
 		}
 		r.Contents = append(r.Contents, c)

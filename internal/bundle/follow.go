@@ -46,6 +46,9 @@ func (b *Bundle) Follow(ctx context.Context, use Use) error {
 		return err
 	}
 	b.plan(b.bucket.Name != "" || b.root.content.Size <= inlineLimit)
+	if b.replay != nil {
+		return b.retrieve(ctx)
+	}
 	return nil
 }
 
@@ -124,7 +127,7 @@ func (b *Bundle) scanWithSSM(ctx context.Context, it *item) error {
 		known := map[string]template.Value{}
 		maps.Copy(known, it.context.SSM)
 		for _, name := range it.scan.NeedsSSM {
-			src := b.source(&item{}, trigger.Location{Scheme: trigger.SSM, Key: name})
+			src := b.source(&item{}, trigger.Location{Scheme: trigger.SSM, Key: b.replay.valueKey(name)})
 			v, err := b.loader.Reader.Value(ctx, src)
 			switch known[name] = (template.Value{Text: v.Text}); {
 			case b.neverReadable(src, err), v.Secret:
@@ -167,6 +170,8 @@ func (b *Bundle) wants(it *item) bool {
 		it.source.Headers = it.parent.source.Headers
 	}
 	switch {
+	case b.replay != nil:
+		return b.replay.wants(it)
 	case b.spec.ignores(it):
 		it.reason = "ignore names it"
 	case it.relative:
@@ -190,7 +195,7 @@ func (b *Bundle) readAll(ctx context.Context, items []*item) error {
 	group.SetLimit(readers)
 	for i, it := range items {
 		group.Go(func() error {
-			if it.ref.Kind == template.KindSSM {
+			if it.ref.Kind == template.KindSSM && b.replay == nil {
 				errs[i] = b.readSSM(ctx, it)
 			} else {
 				errs[i] = b.read(ctx, it)

@@ -71,7 +71,7 @@ func (b *Bundle) parse(ctx context.Context, it *item) (*template.Template, error
 	if it.parsed != nil {
 		return it.parsed, nil
 	}
-	body, err := b.loader.Reader.Bytes(ctx, it.source, it.content)
+	body, err := b.text(ctx, it)
 	if err != nil {
 		return nil, err
 	}

@@ -109,7 +109,13 @@ func (it *item) looseKey() string { return keyOf(it.name, it.place()) }
 
 // Obstacle says why the bundle cannot be deployed, or returns nil.
 func (b *Bundle) Obstacle() error {
+	if b.unreached != "" {
+		return fmt.Errorf("that revision used %s, which its templates no longer lead to\nSet back the kept parameter, secret or SSM value that chose it", b.unreached)
+	}
 	for it := range b.root.all() {
+		if err := b.irretrievable(it); err != nil {
+			return err
+		}
 		if it.way == unsendable {
 			return fmt.Errorf("%s %s cannot be sent: %s\n%s", it.ref.Kind, it.source.Location, it.reason, b.remedy(it, "Set artifact_bucket (or --artifact-bucket) to a bucket that restack may copy it to"))
 		}

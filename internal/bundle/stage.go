@@ -90,7 +90,7 @@ func (s *stager) render(ctx context.Context, it *item) ([]byte, error) {
 		}
 	}
 	if len(pins) == 0 {
-		return s.loader.Reader.Bytes(ctx, it.source, it.content)
+		return s.text(ctx, it)
 	}
 	t, err := s.parse(ctx, it)
 	if err != nil {
@@ -124,7 +124,7 @@ func (s *stager) stage(ctx context.Context, it *item) (trigger.Location, error) 
 		}
 		return s.copyBytes(ctx, body)
 	}
-	return s.copy(ctx, it.content.SHA256, func(w io.Writer) error { return s.loader.Reader.Copy(ctx, w, it.source, it.content) })
+	return s.copy(ctx, it.content.SHA256, func(w io.Writer) error { return s.loader.Reader.Copy(ctx, w, it.origin(), it.content) })
 }
 
 func hashOf(data []byte) string {

@@ -109,7 +109,7 @@ func LiveValues(live map[string]string) map[string]template.Value {
 func (s *Templated) MergeTags(live map[string]string, managed []string) map[string]string {
 	tags := map[string]string{}
 	maps.Copy(tags, live)
-	maps.DeleteFunc(tags, func(key, _ string) bool { return slices.Contains(managed, key) })
+	maps.DeleteFunc(tags, func(key, _ string) bool { return slices.Contains(managed, key) && !slices.Contains(s.keepTags, key) })
 	if maps.Copy(tags, Plain(s.Tags)); len(tags) == 0 && len(managed) == 0 {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/restack/restack/internal/template"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
+	"github.com/restack/restack/trigger"
 )
 
 // TokenPrefix is how each of restack's tokens starts.
@@ -36,23 +37,47 @@ type Templated struct {
 	Partial bool
 	// Secrets holds every secret text that went into the spec.
 	Secrets []string
+
+	// These are for the replayed secrets that have no value today.
+	keepTags []string
+	lacking  error
 }
 
 // Open reads the template, and marks the parameters that it hides. It returns nil while the template is unknown.
+// With view.Replay, s becomes that revision.
 func (s *Templated) Open(ctx context.Context, loader *bundle.Loader, view reconcile.View, obs *reconcile.Observation) (*bundle.Bundle, error) {
-	if s.Content.Template.Scheme == "" {
+	if s.Content.Template.Scheme == "" && view.Replay == nil {
 		obs.Revision.Inputs = append(obs.Revision.Inputs, view.Input("template", reconcile.Text{Unknown: true}))
 		// Until the template says which are NoEcho, any parameter may be.
 		s.Parameters = nil
 		return nil, nil
 	}
-	b, err := loader.Open(ctx, s.Content, s.Session, view.Fresh)
+	b, err := s.load(ctx, loader, view)
 	if err != nil {
 		return nil, err
 	}
 	s.Parameters = withNoEcho(s.Parameters, b.Summary)
 	obs.Secrets = append(obs.Secrets, SecretTexts(s.Parameters)...)
+	obs.Replayed = view.Replay != nil
+	obs.Keep = func(ctx context.Context) error {
+		err := b.Keep(ctx, view.Blobs, view.Record.Applied)
+		if errors.Is(err, trigger.ErrMoved) {
+			return reconcile.ErrLookAgain
+		}
+		return err
+	}
+	obs.Diff = func(ctx context.Context) ([]reconcile.Diff, error) {
+		return b.Diff(ctx, view.Blobs, view.Record.Applied)
+	}
 	return b, nil
+}
+
+func (s *Templated) load(ctx context.Context, loader *bundle.Loader, view reconcile.View) (*bundle.Bundle, error) {
+	if view.Replay == nil {
+		return loader.Open(ctx, s.Content, s.Session, view.Fresh)
+	}
+	s.replay(view)
+	return loader.Replay(ctx, s.Content, s.Session, view.Fresh, view.Replay, view.Blobs)
 }
 
 // Inputs names the inputs other than content, with those of the kind's own that are set. The names are part of the digest.
@@ -71,6 +96,9 @@ func (s *Templated) Inputs(view reconcile.View, own map[string]reconcile.Text) [
 			inputs = append(inputs, view.Input(name, v))
 		}
 	}
+	if view.Replay != nil {
+		return s.carry(view.Replay, inputs, own)
+	}
 	return inputs
 }
 
@@ -79,7 +107,7 @@ func (s *Templated) Obstacle(b *bundle.Bundle, keep []string, further error) err
 	return s.Located(errors.Join(
 		checkParameters(s.Parameters, b.Summary, keep, s.Partial),
 		checkCapabilities(s.Capabilities, b.Capabilities()),
-		b.Obstacle(), further,
+		b.Obstacle(), s.lacking, further,
 	))
 }
 

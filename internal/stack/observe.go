@@ -70,6 +70,7 @@ func (o *observer) observe(ctx context.Context) (err error) {
 		return err
 	}
 	o.state.Identity, o.state.DeleteTimeout = o.Session.Identity, o.Timeouts.Delete
+	o.replaySettings()
 	if err := o.readTemplate(ctx); err != nil {
 		return err
 	}
@@ -90,6 +91,18 @@ func (o *observer) observe(ctx context.Context) (err error) {
 	o.obs.Exists, o.obs.Prepare = o.stack != nil, o.prepare
 	o.obs.Live = o.state.live(cmp.Or(o.stack, o.wreck), o.view.Record.Values, resource.SecretTexts(o.Parameters))
 	return nil
+}
+
+// replaySettings takes the stack's own inputs from the revision that is replayed, if any.
+func (o *observer) replaySettings() {
+	o.RoleARN = resource.Replayed(o.view, "role_arn", o.RoleARN)
+	today := joined(o.NotificationARNs)
+	if arns := resource.Replayed(o.view, "notification_arns", today); arns != today {
+		o.NotificationARNs = nil
+		for arn := range strings.FieldsFuncSeq(arns.Value, func(r rune) bool { return r == ',' }) {
+			o.NotificationARNs = append(o.NotificationARNs, reconcile.Text{Value: arn, Secret: arns.Secret, Unknown: arns.Unknown})
+		}
+	}
 }
 
 // compareSettings covers what has calls of its own, and so is no part of the digest.

@@ -57,6 +57,8 @@ func (o *observer) observe(ctx context.Context) (err error) {
 	if o.state, err = stateOf(o.view.Record); err != nil {
 		return err
 	}
+	o.AdminRole = resource.Replayed(o.view, adminRoleInput, o.AdminRole)
+	o.ExecutionRole = resource.Replayed(o.view, executionRoleInput, o.ExecutionRole)
 	if o.bundle, err = o.Open(ctx, o.Bundles, o.view, &o.obs); err != nil {
 		return err
 	}
