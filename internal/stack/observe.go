@@ -88,6 +88,12 @@ func (o *observer) observe(ctx context.Context) (err error) {
 		o.compareSettings()
 		o.note()
 	}
+	if existing := cmp.Or(o.stack, o.wreck); existing != nil {
+		o.obs.Stamp = mark(existing)
+	}
+	if o.bundle != nil {
+		o.obs.Preview = o.preview
+	}
 	o.obs.Exists, o.obs.Prepare = o.stack != nil, o.prepare
 	o.obs.Live = o.state.live(cmp.Or(o.stack, o.wreck), o.view.Record.Values, resource.SecretTexts(o.Parameters))
 	return nil

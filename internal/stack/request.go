@@ -66,6 +66,7 @@ func (o *observer) prepareCall(ctx context.Context, r *request) error {
 	call := o.call(staged)
 	r.Call, r.Unpinned, r.Next.Deployed = &call, staged.Unpinned, resource.DeployedFrom(o.bundle.Summary)
 	r.Next.Deployed.Fingerprint, r.Next.Content = staged.Fingerprint, staged.Memory
+	r.Next.Tree = o.newTree()
 	for _, key := range r.Next.Managed.Parameters {
 		if o.Parameters[key].Secret {
 			r.Secret = append(r.Secret, key)

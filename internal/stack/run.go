@@ -173,6 +173,7 @@ func (r *runner) success(ctx context.Context, result cfn.Result) (outcome reconc
 		next.Deployed, next.Managed.Alarms = r.state.Deployed, next.Managed.Alarms || r.state.Managed.Alarms
 		next.Managed.Parameters = slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.Managed.Parameters, r.state.Managed.Parameters))))
 	}
+	next.Tree.Fingerprint = next.Deployed.Fingerprint
 	if result.Overtaken {
 		// The description is someone else's work, so the next look must compare it with what was sent.
 		next.leave(r.asSent(next.Deployed), r.job.Hash)

@@ -34,6 +34,8 @@ type state struct {
 	// Deployed describes the template that the stack had when it was last seen.
 	Deployed resource.Deployed `json:"deployed,omitzero"`
 	Content  bundle.Memory     `json:"content,omitzero"`
+	// Tree is what restack last deployed.
+	Tree tree `json:"tree,omitzero"`
 	// Continued is set once a failed rollback has been continued in vain.
 	Continued bool `json:"continued,omitempty"`
 }

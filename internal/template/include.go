@@ -26,7 +26,7 @@ func (t *Template) whole() *Node {
 
 // Include returns the document that the include reference id pulls in, seen in
 // its place in t. Its Scan lists only what is in body, its Pin edits body, and
-// its Summary has only the capabilities that it adds.
+// its Summary has only the capabilities that it adds, and the types of the whole.
 func (t *Template) Include(c Context, id string, body []byte) (*Template, error) {
 	s, err := t.scan(c)
 	if err != nil {

@@ -33,6 +33,10 @@ type Summary struct {
 	OpenParameters bool `json:"open_parameters,omitempty"`
 	// SecretOutputs names the declared outputs whose value uses a NoEcho parameter.
 	SecretOutputs []string `json:"secret_outputs,omitempty"`
+	// Types are sorted, and cover the resources whatever their conditions.
+	Types []string `json:"types,omitempty"`
+	// OpenTypes is set if a macro, module or published application may add types.
+	OpenTypes bool `json:"open_types,omitempty"`
 	// Plain is set if no Context could give a reference, an export or an import.
 	Plain bool `json:"plain,omitempty"`
 	// Fingerprint is the [Fingerprint] of the body.
@@ -47,7 +51,9 @@ const (
 // Summary describes the template without evaluating it.
 func (t *Template) Summary() Summary {
 	if t.fragment != nil {
-		return Summary{Capabilities: t.fragment.capabilities}
+		s := Summary{Capabilities: t.fragment.capabilities}
+		s.addTypes(t.fragment.whole)
+		return s
 	}
 	s := Summary{
 		Plain:        !t.Root.mentions(mayRefer),
@@ -62,6 +68,7 @@ func (t *Template) Summary() Summary {
 	s.OpenParameters = slices.ContainsFunc(whole, isCustomMacro) ||
 		slices.ContainsFunc(macroNames(t.Root.Get("Parameters", fnTransform)), isCustomMacro)
 	s.addOutputs(t.Root.Get("Outputs"))
+	s.addTypes(t.Root)
 	return s
 }
 
