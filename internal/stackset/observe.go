@@ -77,6 +77,7 @@ func (o *observer) observe(ctx context.Context) (err error) {
 		o.compareTargets()
 	}
 	o.obs.Live, o.obs.Prepare = o.state.live(o.set.ID), o.prepare
+	o.obs.Stamp, o.obs.Preview = o.stamp(), o.preview
 	return nil
 }
 

@@ -87,7 +87,7 @@ func TestOutdatedAndInoperable(t *testing.T) {
 }
 
 func TestOutsideChanges(t *testing.T) {
-	scenario(t, twoAccounts, func(w *passtest.World) {
+	scenario(t, twoAccounts+"\nhold = []", func(w *passtest.World) {
 		_, err := outsider(w).UpdateStackSet(w.Context(), &cloudformation.UpdateStackSetInput{
 			StackSetName: new("app"), TemplateBody: new(topic(9)), Tags: []types.Tag{{Key: new("team"), Value: new("red")}},
 			AdministrationRoleARN: new("arn:aws:iam::123456789012:role/theirs"),

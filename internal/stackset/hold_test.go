@@ -1,0 +1,106 @@
+package stackset_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+
+	"github.com/restack/restack/internal/awsfake"
+	"github.com/restack/restack/internal/passtest"
+	"github.com/restack/restack/reconcile"
+)
+
+const guardedRoot = `Parameters:
+  Name: {Type: String, Default: first}
+  Key: {Type: String, NoEcho: true}
+Mappings:
+  Names: {all: {queue: jobs}}
+Conditions:
+  Wanted: !Equals [wanted, wanted]
+Resources:
+  Topic: {Type: AWS::SNS::Topic, Properties: {DisplayName: news}}
+  Role: {Type: AWS::IAM::Role, Metadata: {Note: old}}
+  Queue:
+    Type: AWS::SQS::Queue
+    Condition: Wanted
+    Properties: {QueueName: !FindInMap [Names, all, queue], KmsMasterKeyId: !Ref Key, Tags: [{Key: team, Value: red}]}
+  Child:
+    Type: AWS::CloudFormation::Stack
+    Properties: {TemplateURL: "https://src.s3.amazonaws.com/child.yaml", Parameters: {Prefix: !Ref Name}}
+`
+
+const guardedChild = `Parameters:
+  Prefix: {Type: String}
+Resources:
+  Alerts: {Type: AWS::SNS::Topic, Properties: {DisplayName: alerts}}
+  Table: {Type: AWS::DynamoDB::Table, Properties: {TableName: !Sub "${Prefix}-orders"}}
+`
+
+func TestHoldsJudgeByDifference(t *testing.T) {
+	for _, c := range []struct{ name, hold, from, to, held string }{
+		{"stateless", "stateful", "news", "olds", ""},
+		{"stateless child", "stateful", "alerts", "alarms", ""},
+		{"destructive", "destructive", "news", "olds", "replace Topic (AWS::SNS::Topic): may be replaced: DisplayName differs"},
+		{"tags", "destructive", "red", "blue", ""},
+		{"metadata", "destructive", "Note: old", "Note: new", ""},
+		{"iam", "iam", "Note: old", "Note: new", "iam: modify Role"},
+		{"iam added", "iam", "  Alerts:", "  User: {Type: AWS::IAM::User}\n  Alerts:", "iam: add Child/User"},
+		{"removed", "stateful", "  Table:", "  Renamed:", "remove Child/Table"},
+		{"child removed", "stateful", "  Child:", "  Other:", "remove Child/Table"},
+		{"type", "stateful", "AWS::SQS::Queue", "AWS::SNS::Topic", "remove Queue"},
+		{"mapping", "stateful", "jobs", "tasks", "uses Mappings.Names"},
+		{"condition", "stateful", "wanted]", "not]", "its condition differs"},
+		{"passed parameter", "stateful", "first", "second", "replace Child/Table"},
+		{"secret", "stateful", "key-one", "key-two", "uses Parameters.Key"},
+		{"quoting", "destructive", "Value: red", "Value: 'red'", ""},
+		{"macro", "stateful", "Mappings:", "Transform: Mine\nMappings:", "macro Mine"},
+		{"untracked", "stateful", "ignore = []", `ignore = ["**/child.yaml"]`, "unknown Child"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			passtest.Run(t, func(w *passtest.World) {
+				release := func(edit func(string) string, hold string) passtest.Results {
+					configure(w, twoAccounts, hold, `artifact_bucket = "art"`, edit("ignore = []\nparameters = { Key = \"key-one\" }"),
+						list("capabilities", "CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"))
+					w.Put("app.yaml", edit(guardedRoot))
+					w.Put("child.yaml", edit(guardedChild))
+					return w.Apply()
+				}
+				w.AWS.CreateBucket("art", awsfake.Bucket{})
+				release(strings.Clone, "").Want(app, converged, "create")
+				results := release(strings.NewReplacer(c.from, c.to).Replace, list("hold", c.hold))
+				if c.held == "" {
+					results.Want(app, converged, "update")
+					return
+				}
+				results.Want(app, reconcile.Held, "update", c.held)
+				w.Writes()
+			})
+		})
+	}
+}
+
+func TestApprovalLapsesWithAnyOperation(t *testing.T) {
+	scenario(t, twoAccounts, func(w *passtest.World) {
+		configure(w, twoAccounts, list("hold", "all"))
+		w.Put("app.yaml", topic(2))
+		w.Apply().Want(app, reconcile.Held, "update")
+		w.Approve(app)
+		_, err := outsider(w).UpdateStackInstances(w.Context(), &cloudformation.UpdateStackInstancesInput{
+			StackSetName: new("app"), Accounts: []string{a}, Regions: []string{east},
+		})
+		w.Must(err)
+		w.Apply().Want(app, reconcile.Held, "update")
+		w.Approve(app)
+		w.Apply().Want(app, converged, "update")
+		wantDeployed(w, 2, inEast(a, b)...)
+	})
+}
+
+func TestPruningIsNotHeld(t *testing.T) {
+	scenario(t, twoAccounts, func(w *passtest.World) {
+		configure(w, list("accounts", a), list("regions", east), list("hold", "destructive"))
+		prune(w, false).Want(app, converged, "update")
+		wantDeployed(w, 1, inEast(a)...)
+	})
+}
