@@ -100,10 +100,10 @@ type answer struct {
 	// delivered says that a response lies in the mailbox.
 	delivered bool
 	// made says that the provider claimed success, even if its answer is of no use.
-	made bool
-	id        string
-	data      map[string]json.RawMessage
-	noEcho    bool
+	made   bool
+	id     string
+	data   map[string]json.RawMessage
+	noEcho bool
 }
 
 func (a answer) ok() bool { return a.problem == "" }
