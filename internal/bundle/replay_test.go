@@ -1,6 +1,7 @@
 package bundle_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -137,5 +138,43 @@ func TestDiff(t *testing.T) {
 		w.Put("app.yaml", "\ufeff"+strings.ReplaceAll(two, "\n", "\r\n"))
 		want(reconcile.Diff{Name: "s3://src/app.yaml", Old: one, New: two},
 			reconcile.Diff{Name: "s3://src/b.yaml", New: child}, reconcile.Diff{Name: "s3://src/a.yaml", Old: child})
+	})
+}
+
+func TestRollbackOfLocalFilesAndSSM(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		configure(w, "app.yaml", artifacts, `follow = ["nested", "code", "ssm"]`)
+		var first string
+		for _, name := range []string{"one", "two"} {
+			w.AWS.PutParameter("/name", name, false)
+			w.Write("app.yaml", resources+topic(`"{{resolve:ssm:/name}}"`)+nest("Child", "child.yaml"))
+			w.Write("child.yaml", resources+topic(name)+function("fn.py"))
+			w.Write("fn.py", name)
+			w.Apply()
+			first = cmp.Or(first, w.Stack("app").Resources["Child/Fn"].CodeSHA256)
+		}
+		wantTopics(w, "{{resolve:ssm:/name:2}}", "T")
+		w.Rollback(app)
+		wantTopics(w, "{{resolve:ssm:/name:1}}", "T")
+		wantTopics(w, "one", "Child/T")
+		if got := w.Stack("app").Resources["Child/Fn"].CodeSHA256; got == "" || got != first {
+			w.Fatalf("the code is %q, want %q", got, first)
+		}
+	})
+}
+
+func TestRollbackOfStackSet(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		const set = "stack_set.app"
+		var digests []string
+		for _, name := range []string{"one", "two"} {
+			w.Config(fmt.Sprintf("stack_set \"app\" {\ntemplate = \"s3://src/app.yaml\"\naccounts = [\"111111111111\"]\nregions = [\"us-east-1\"]\nexecution_role_name = %q\n}\n", name))
+			w.Put("app.yaml", resources+topic(name))
+			digests = append(digests, w.Apply().All[0].Digest)
+		}
+		w.Rollback(set).Want(set, converged, "update")
+		if got, _ := w.AWS.StackSet("app"); got.Template != resources+topic("one") || w.Records()[0].Applied.Digest != digests[0] {
+			w.Fatalf("got %+v", got)
+		}
 	})
 }
