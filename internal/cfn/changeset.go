@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/schedule"
 )
 
 const (
@@ -120,7 +121,7 @@ func (c Client) discard(parent context.Context, in *cloudformation.CreateChangeS
 }
 
 func (c Client) deleteChangeSet(ctx context.Context, in *cloudformation.CreateChangeSetInput) error {
-	for pace := newPace(); ; {
+	for pace := (&schedule.Pace{First: 250 * time.Millisecond, Most: 500 * time.Millisecond}); ; {
 		_, err := c.api.DeleteChangeSet(ctx, &cloudformation.DeleteChangeSetInput{StackName: in.StackName, ChangeSetName: in.ChangeSetName})
 		code := awsclient.Code(err)
 		if isMissing(err) || code == "ChangeSetNotFound" {

@@ -51,8 +51,8 @@ func (o *observer) newTree() (t tree) {
 // since even a parameter can bring in a nested stack.
 func (o *observer) deployedTree() tree {
 	st, rec, t := o.state, o.view.Record, o.state.Tree
-	ours := st.Seen == st.Left || rec.Failure != nil || o.stuck
-	t.Known = t.Known && ours && t.Fingerprint == st.Deployed.Fingerprint && len(o.obs.Outside) == 0 && (rec.Doubt == "" || o.stuck)
+	ours := st.Seen == st.Left || rec.Failure != nil
+	t.Known = t.Known && ours && t.Fingerprint == st.Deployed.Fingerprint && len(o.obs.Outside) == 0 && rec.Doubt == ""
 	return t
 }
 
@@ -66,10 +66,7 @@ func (o *observer) preview(ctx context.Context, rules []reconcile.Rule) ([]recon
 	case rules != nil && !slices.ContainsFunc(rules, func(r reconcile.Rule) bool { return slices.Contains(atStake, r) }):
 		return nil, nil
 	case o.stuck:
-		return []reconcile.Effect{{
-			Action: unknown, Rules: union(was.rules("remove"), next.rules("add")),
-			Detail: "a stack in " + string(o.stack.Status) + " cannot be previewed",
-		}}, nil
+		return o.judgeByTypes(ctx, was, next)
 	}
 	staged, err := o.bundle.Stage(ctx)
 	if errors.Is(err, trigger.ErrMoved) {
@@ -88,6 +85,21 @@ func (o *observer) preview(ctx context.Context, rules []reconcile.Rule) ([]recon
 		return nil, err
 	}
 	return o.effects(ctx, changes)
+}
+
+// judgeByTypes is for a stack that cannot take a change set.
+func (o *observer) judgeByTypes(ctx context.Context, was, next tree) ([]reconcile.Effect, error) {
+	if !was.Known {
+		types, err := o.client.ResourceTypes(ctx, o.stack.ID)
+		if _, lasting := errors.AsType[*cfn.PreviewError](err); err != nil && !lasting {
+			return nil, err
+		}
+		was = tree{Types: types, Known: err == nil}
+	}
+	return []reconcile.Effect{{
+		Action: unknown, Rules: union(was.rules("remove"), next.rules("add")),
+		Detail: "a stack in " + string(o.stack.Status) + " cannot be previewed",
+	}}, nil
 }
 
 // additions is what a create does, as far as the templates say.

@@ -95,6 +95,7 @@ func TestSummary(t *testing.T) {
 		Capabilities:  []string{"CAPABILITY_AUTO_EXPAND", "CAPABILITY_IAM"},
 		Transforms:    []string{"AWS::LanguageExtensions"},
 		Outputs:       []string{"Ref", "Sub", "Local", "Hidden", "Literal", "Chosen"},
+		Types:         []string{"AWS::IAM::Role"},
 		Plain:         true,
 		SecretOutputs: []string{"Ref", "Sub", "Local"},
 		Fingerprint:   template.Fingerprint([]byte(fullTemplate)),
