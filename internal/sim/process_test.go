@@ -33,6 +33,8 @@ type launch struct {
 	hook *subject
 	// force lists the addresses to apply with --force.
 	force []string
+	// rollback lists the addresses to roll back, instead of applying.
+	rollback []string
 	// watching makes it a daemon's pass.
 	watching bool
 	// crashAt counts calls from 1. With after set, that call has its effect.
@@ -61,17 +63,20 @@ type process struct {
 	cancel  context.CancelFunc
 	calls   atomic.Int64
 	crashed atomic.Bool
+	done    chan struct{}
 
 	mu      sync.Mutex
 	events  []reconcile.Event
 	results []reconcile.Result
 	err     error
+	// changeSets are those that it asked to have created.
+	changeSets []changeSet
 }
 
 func (w *world) start(how launch) *process {
 	w.processes++
 	ctx, cancel := context.WithTimeout(w.t.Context(), 3*time.Hour)
-	p := &process{launch: how, w: w, name: fmt.Sprint("p", w.processes), began: time.Now(), cancel: cancel}
+	p := &process{launch: how, w: w, name: fmt.Sprint("p", w.processes), began: time.Now(), cancel: cancel, done: make(chan struct{})}
 	opts := config.Options{Path: filepath.Join(w.dir, "restack.hcl")}
 	for name, value := range w.vars {
 		opts.Vars = append(opts.Vars, name+"="+value)
@@ -82,6 +87,7 @@ func (w *world) start(how launch) *process {
 		w.say("%s starts", p.name)
 	}
 	w.running.Go(func() {
+		defer close(p.done)
 		defer cancel()
 		p.results, p.err = p.apply(ctx, opts)
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -123,11 +129,19 @@ func (p *process) apply(ctx context.Context, opts config.Options) ([]reconcile.R
 	if p.hook != nil {
 		pass.Wait, pass.Changed = true, func(location string) bool { return location == p.hook.location }
 	}
-	results, err := reconcile.New(state, 0).Apply(ctx, pass)
+	results, err := p.drive(ctx, reconcile.New(state, 0), pass)
 	if ctx.Err() == nil {
 		p.w.ok(cache.Save(ctx))
 	}
 	return results, err
+}
+
+func (p *process) drive(ctx context.Context, engine *reconcile.Engine, pass reconcile.Pass) ([]reconcile.Result, error) {
+	if p.rollback == nil {
+		return engine.Apply(ctx, pass)
+	}
+	pass.Addresses = p.rollback
+	return engine.Rollback(ctx, pass, "")
 }
 
 func (p *process) event(e reconcile.Event) {
@@ -146,6 +160,10 @@ func (p *process) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	if p.crashed.Load() {
 		return nil, context.Canceled
+	}
+	r, err := p.noteChangeSet(r)
+	if err != nil {
+		return nil, err
 	}
 	response, err := p.w.aws.RoundTrip(r)
 	if fatal {

@@ -39,7 +39,7 @@ func (w *world) settle() {
 // converge allows a second pass only if the first met a failure: one left in the journal rests from when it is recorded.
 func (w *world) converge() bool {
 	time.Sleep(rest)
-	if w.run(launch{}).converged() {
+	if w.runApproving(launch{}).converged() {
 		return true
 	}
 	var failed bool
@@ -52,10 +52,10 @@ func (w *world) converge() bool {
 		}
 	}
 	if givenUp != nil {
-		w.run(launch{force: givenUp})
+		w.runApproving(launch{force: givenUp})
 	}
 	time.Sleep(rest)
-	return failed && w.run(launch{}).converged()
+	return failed && w.runApproving(launch{}).converged()
 }
 
 func (w *world) checkStill() {

@@ -9,6 +9,21 @@ import (
 )
 
 func TestSeeds(t *testing.T) {
+	eachSeed(t, func(w *world) {
+		for _, s := range w.stacks {
+			if w.chance(6) {
+				w.publish(s, failing)
+			}
+		}
+		w.start(w.anyLaunch())
+		for range 10 + w.dice.IntN(25) {
+			w.pause()
+			w.move()
+		}
+	})
+}
+
+func eachSeed(t *testing.T, play func(*world)) {
 	first, last := uint64(1), setting(t, "RESTACK_SIM_SEEDS", 25)
 	if one := setting(t, "RESTACK_SIM_SEED", 0); one != 0 {
 		first, last = one, one
@@ -16,18 +31,7 @@ func TestSeeds(t *testing.T) {
 	for seed := first; seed <= last; seed++ {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			t.Parallel()
-			simulate(t, seed, states[seed%uint64(len(states))], func(w *world) {
-				for _, s := range w.stacks {
-					if w.chance(6) {
-						w.publish(s, failing)
-					}
-				}
-				w.start(w.anyLaunch())
-				for range 10 + w.dice.IntN(25) {
-					w.pause()
-					w.move()
-				}
-			})
+			simulate(t, seed, states[seed%uint64(len(states))], play)
 		})
 	}
 }

@@ -54,12 +54,15 @@ type world struct {
 	features []feature
 
 	stacks []*subject
+	// table is nil in a run without that feature.
+	table *table
 	// blocks is config text other than the stacks, and vars gives its variables their values.
 	blocks []string
 	vars   map[string]string
 
 	running   sync.WaitGroup
 	processes int
+	approvals []approval
 
 	mu    sync.Mutex
 	story []string

@@ -1,0 +1,42 @@
+package daemon
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/restack/restack/internal/awsfake"
+	"github.com/restack/restack/internal/passtest"
+	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
+)
+
+func TestEmergencyFixSurvives(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		// The table makes a preview necessary.
+		const tabled = "Resources:\n  Table: {Type: AWS::DynamoDB::Table}\n"
+		w.Put("app.yaml", tabled+"  T: {Type: AWS::SNS::Topic, Properties: {Version: 0}}\n")
+		w.Config(oneStack)
+		w.Apply()
+		s := launch(w, Options{Interval: time.Minute, Settle: 5 * time.Second, Glance: time.Minute, Log: slog.New(slog.DiscardHandler)})
+		const fix = tabled + "  T: {Type: AWS::SNS::Topic, Properties: {Version: fix}}\n"
+		w.AWS.ResetCalls()
+		w.Must(w.AWS.UpdateStack(awsfake.StackInput{Name: "app", Template: fix}))
+		elapse(24 * time.Hour)
+
+		if s.updates("app", 1); s.Stack("app").Template != fix {
+			t.Errorf("the fix was replaced by:\n%s", s.Stack("app").Template)
+		}
+		previews := 0
+		for _, call := range w.AWS.Calls() {
+			if call.Action == "CreateChangeSet" {
+				previews++
+			}
+		}
+		if left := w.AWS.ChangeSets("app"); previews > 1 || len(left) > 0 {
+			t.Errorf("there were %d previews, and %v is left", previews, left)
+		}
+		s.stop()
+		w.Plan().Want("stack.app", reconcile.Held, store.Update)
+	})
+}
