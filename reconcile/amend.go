@@ -57,7 +57,8 @@ func (t *task) label(rec *store.Record, converged bool) bool {
 		keys = sortedKeys(append(keys, rec.DependsOn...))
 	}
 	same := rec.Address == t.Address && rec.Standalone == t.Standalone && !rec.Orphaned && slices.Equal(rec.DependsOn, keys) && bytes.Equal(rec.Recipe, t.Recipe)
-	rec.Recipe = t.Recipe
+	// A new author alone is not worth a write.
+	rec.Recipe, rec.Author = t.Recipe, succeed(authorOf(rec, t.control), t.author)
 	rec.Address, rec.Standalone, rec.Orphaned, rec.DependsOn = t.Address, t.Standalone, false, keys
 	return !same
 }

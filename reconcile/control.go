@@ -16,6 +16,8 @@ func (p *pass) pauseNote(t *task) string {
 		return ""
 	case c.Paused:
 		return pausedNote
+	case p.superseded(t.key, authorOf(t.record, c)):
+		return stoodDownNote
 	case c.Destroyed && p.Unattended && t.record.Applied == nil:
 		return "it was destroyed by hand; restack resume, or restack apply, creates it again"
 	}

@@ -63,6 +63,9 @@ func (e *Engine) Destroy(ctx context.Context, opts Pass, keys []store.Key) ([]Re
 		return nil, err
 	}
 	p := &pass{Engine: e, Pass: Pass{Kinds: opts.Kinds, OnEvent: opts.OnEvent, Wait: true}, snapshot: snapshot, deleting: true, pruned: opts.Prune != nil}
+	if opts.Config != "" {
+		p.author = e.state.Hash(opts.Config)
+	}
 	p.linkForDeletion(keys)
 	if err := p.checkCycle(); err != nil {
 		return nil, err
@@ -108,8 +111,13 @@ func (p *pass) linkForDeletion(keys []store.Key) {
 func (p *pass) remove(ctx context.Context, t *task, lock *store.Lock) error {
 	// This comes first, so that after a crash a daemon finishes the deletion and goes no further.
 	configured := !t.record.Standalone && !t.record.Orphaned && !p.pruned
+	control := store.Control{Address: t.Address, Destroyed: configured}
+	if !configured {
+		control.Pruned = succeed(t.record.Author, p.author)
+	}
 	err := p.state.Steer(ctx, t.key, func(c *store.Control) {
-		*c = store.Control{Address: t.Address, Paused: c.Paused && configured, Destroyed: configured}
+		control.Paused = c.Paused && configured
+		*c = control
 	})
 	if err == nil {
 		err = p.finish(ctx, t, lock)

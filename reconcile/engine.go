@@ -64,6 +64,10 @@ type Pass struct {
 	Settle time.Duration
 	// Unattended says that nobody asked for this pass, so what was destroyed stays so.
 	Unattended bool
+	// Config tells the config that the nodes came from from any other. It is stored as a keyed hash.
+	Config string
+	// Tenure is set by a process that outlives its config.
+	Tenure *Tenure
 	// Resting, if set, may return an error to report for a node in place of looking at it.
 	Resting func(address string) error
 	// Retired, if set, says when the nodes are out of date, and no more operations are to start.

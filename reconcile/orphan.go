@@ -26,7 +26,7 @@ func (p *pass) findOrphans() {
 	}
 	for key, rec := range p.snapshot.Records {
 		named := len(p.Addresses) == 0 || slices.ContainsFunc(p.Addresses, func(a string) bool { return Matches(a, rec.Address) })
-		if named && !owned[key] && !rec.Standalone && !doubtful[rec.Address] && !doubtful[key.Name] {
+		if named && !owned[key] && !rec.Standalone && !doubtful[rec.Address] && !doubtful[key.Name] && !p.superseded(key, rec.Author) {
 			p.orphans = append(p.orphans, rec)
 		}
 	}
@@ -105,7 +105,7 @@ func (p *pass) markOrphan(ctx context.Context, rec store.Record) []store.Entry {
 		return nil
 	}
 	defer lock.Release()
-	rec.Orphaned = true
+	rec.Orphaned, rec.Author = true, succeed(rec.Author, p.author)
 	addHistory(&rec, store.Entry{Action: store.None, Result: store.Noted, Message: "it left the config"})
 	if lock.Put(ctx, &rec) != nil {
 		return nil

@@ -20,6 +20,8 @@ type pass struct {
 	tasks    []*task
 	graph    schedule.Graph
 	orphans  []*store.Record
+	// author is the keyed hash of Config.
+	author string
 	// confirmed is set once the caller has agreed to what is pruned.
 	confirmed bool
 	// deleting is set for Destroy, which no pause stops, and pruned if that deletes orphans.
@@ -39,6 +41,8 @@ type task struct {
 	// and needed also for what merely supplies values.
 	asked, selected, needed bool
 
+	// author signs what it writes.
+	author string
 	// key is zero unless it has been located.
 	key     store.Key
 	record  *store.Record
@@ -68,11 +72,17 @@ type task struct {
 func (t *task) isSource() bool { return t.Read != nil }
 
 func (p *pass) survey(ctx context.Context) (err error) {
+	if p.Config != "" {
+		p.author = p.state.Hash(p.Config)
+	}
 	if err := p.link(); err != nil {
 		return err
 	}
 	if p.snapshot, err = p.state.Snapshot(ctx); err != nil {
 		return err
+	}
+	if p.Tenure != nil {
+		p.Tenure.begin(p.snapshot)
 	}
 	if err := p.choose(ctx); err != nil {
 		return err
@@ -93,7 +103,7 @@ func (p *pass) link() error {
 			return fmt.Errorf("%s is declared twice", n.where())
 		}
 		index[n.Address] = i
-		p.tasks = append(p.tasks, &task{Node: n, record: &store.Record{}})
+		p.tasks = append(p.tasks, &task{Node: n, author: p.author, record: &store.Record{}})
 	}
 	p.graph = make(schedule.Graph, len(p.tasks))
 	for i, t := range p.tasks {

@@ -40,5 +40,9 @@ type backend interface {
 type lease interface {
 	// check fails if the lock has been lost.
 	check(context.Context) error
+	// contested reports whether it was taken from a holder that may still be at work.
+	contested() bool
 	release()
+	// abandon lets it lapse, so that the next holder knows it to be contested.
+	abandon()
 }

@@ -217,4 +217,6 @@ func (b *boltBackend) lock(_ context.Context, name, holder string) (lease, error
 type fileLease struct{ held *flock.Flock }
 
 func (fileLease) check(context.Context) error { return nil }
+func (fileLease) contested() bool             { return false }
+func (l fileLease) abandon()                  { l.release() }
 func (l fileLease) release()                  { _ = l.held.Close() }

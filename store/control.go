@@ -21,9 +21,11 @@ type Control struct {
 	Address string `json:"address"`
 	Paused  bool   `json:"paused,omitempty"`
 	// Destroyed keeps a daemon from creating again what a person has deleted.
-	Destroyed bool     `json:"destroyed,omitempty"`
-	Approval  Approval `json:"approval,omitzero"`
-	Rollback  Rollback `json:"rollback,omitzero"`
+	Destroyed bool `json:"destroyed,omitempty"`
+	// Pruned stands in for the author of a record that has been pruned.
+	Pruned   Author   `json:"pruned,omitzero"`
+	Approval Approval `json:"approval,omitzero"`
+	Rollback Rollback `json:"rollback,omitzero"`
 }
 
 // Approval releases the [Hold] with this digest and stamp.

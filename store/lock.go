@@ -25,7 +25,7 @@ type Lock struct {
 }
 
 // Lock takes a record's lock without waiting. The record need not exist.
-// The lock ends with the process.
+// The lock ends with the process; in S3, 30 seconds after that or after ctx ends.
 func (s *Store) Lock(ctx context.Context, key Key) (*Lock, error) {
 	if s.readOnly {
 		return nil, s.wrap(errReadOnly)
@@ -35,10 +35,35 @@ func (s *Store) Lock(ctx context.Context, key Key) (*Lock, error) {
 	if locked, ok := errors.AsType[*LockedError](err); ok {
 		return nil, locked
 	}
+	if err == nil && held.contested() {
+		if err = s.fence(ctx, name); err != nil {
+			held.abandon()
+		}
+	}
 	if err != nil {
 		return nil, s.wrap(fmt.Errorf("lock %s: %w", key, err))
 	}
 	return &Lock{s, name, held}, nil
+}
+
+// fence writes a record anew as it is, so that a write which its last holder has under way fails.
+func (s *Store) fence(ctx context.Context, name string) error {
+	for {
+		it, err := s.backend.get(ctx, name)
+		var plain []byte
+		if err == nil {
+			plain, err = s.key.open(name, it.data)
+		}
+		if err == nil {
+			_, err = s.backend.put(ctx, name, s.key.seal(name, plain), it.version)
+		}
+		if errors.Is(err, errAbsent) || errors.Is(err, ErrDamaged) {
+			return nil
+		}
+		if !errors.Is(err, errConflict) {
+			return err
+		}
+	}
 }
 
 func holder() string {

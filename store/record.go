@@ -45,6 +45,8 @@ type Record struct {
 	Address string `json:"address"`
 	// Standalone marks a resource that no config declares, and so is never an orphan.
 	Standalone bool `json:"standalone,omitempty"`
+	// Author is the config that last wrote it.
+	Author Author `json:"author,omitzero"`
 	// Orphaned is set once a pass has found that the config no longer declares it.
 	Orphaned bool `json:"orphaned,omitempty"`
 	// DependsOn orders deletions once the config is gone.
@@ -74,6 +76,14 @@ type Record struct {
 	History []Entry `json:"history,omitempty"`
 
 	version string
+}
+
+// Author tells one config's time in charge of a record from another's.
+type Author struct {
+	// Config is a keyed hash.
+	Config string `json:"config"`
+	// Turn goes up each time that Config changes.
+	Turn int `json:"turn"`
 }
 
 // Live is what was last seen of the real resource.

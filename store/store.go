@@ -12,6 +12,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
 )
 
 // format is the version of the layout and of the sealing.
@@ -28,10 +30,12 @@ var ErrDamaged = errors.New("damaged")
 
 // Options say which state to open.
 type Options struct {
-	// Path is the state file.
+	// Path is the state file, or s3://bucket/prefix.
 	Path string
-	// Key is an age identity. If it is empty, the key is a file beside the state.
+	// Key is an age identity. If it is empty, a state file's key is the file beside it.
 	Key string
+	// AWS is called only for a state in S3.
+	AWS func(context.Context) (aws.Config, error)
 	// ReadOnly makes nothing: a state that does not exist reads as empty.
 	ReadOnly bool
 }
@@ -55,7 +59,11 @@ type meta struct {
 // Open opens a state, and creates it and its key if it is new.
 func Open(ctx context.Context, opts Options) (*Store, error) {
 	s := &Store{path: opts.Path, readOnly: opts.ReadOnly}
-	if err := s.openFile(ctx, opts); err != nil {
+	open := s.openFile
+	if strings.HasPrefix(opts.Path, "s3://") {
+		open = s.openS3
+	}
+	if err := open(ctx, opts); err != nil {
 		return nil, s.wrap(err)
 	}
 	return s, nil

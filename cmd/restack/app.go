@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/config"
 	"github.com/restack/restack/internal/report"
@@ -47,7 +49,9 @@ const (
 )
 
 func (a *app) openState(ctx context.Context, path string, mode access) (*store.Store, error) {
-	return store.Open(ctx, store.Options{Path: path, Key: os.Getenv("RESTACK_KEY"), ReadOnly: bool(mode)})
+	return store.Open(ctx, store.Options{Path: path, Key: os.Getenv("RESTACK_KEY"), ReadOnly: bool(mode), AWS: func(ctx context.Context) (aws.Config, error) {
+		return a.aws().Config(ctx, awsclient.Identity{})
+	}})
 }
 
 // snapshot reads the state for a command that needs nothing else of the config.

@@ -17,7 +17,7 @@ var version string
 
 type globals struct {
 	Config  string   `short:"c" env:"RESTACK_CONFIG" placeholder:"PATH" help:"Config file, or a directory of *.hcl files. The default is restack.hcl."`
-	State   string   `env:"RESTACK_STATE" placeholder:"PATH" help:"State file. The default is the config's, or .restack/state.db."`
+	State   string   `env:"RESTACK_STATE" placeholder:"PATH" help:"State file, or s3://bucket/prefix. The default is the config's, or .restack/state.db."`
 	Var     []string `env:"RESTACK_VAR" sep:"none" placeholder:"K=V" help:"Set a variable. Repeatable."`
 	VarFile []string `env:"RESTACK_VAR_FILE" sep:"none" placeholder:"FILE" help:"Read variables from a file. Repeatable."`
 	Region  string   `env:"RESTACK_REGION" help:"AWS region for whatever names none."`

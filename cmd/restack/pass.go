@@ -78,7 +78,7 @@ func (a *app) configSession(ctx context.Context, mode access) (*session, error) 
 	if err != nil {
 		return nil, err
 	}
-	s.targets = cfg.Notifications
+	s.targets, s.pass.Config = cfg.Notifications, cfg.Digest
 	return s, nil
 }
 

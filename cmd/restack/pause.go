@@ -68,7 +68,7 @@ func (a *app) steerable(ctx context.Context, address string) ([]*store.Record, e
 		return nil, err
 	}
 	for key, c := range snapshot.Controls {
-		if snapshot.Records[key] == nil {
+		if snapshot.Records[key] == nil && (c.Paused || c.Destroyed) {
 			snapshot.Records[key] = &store.Record{Key: key, Address: c.Address}
 		}
 	}
