@@ -11,8 +11,11 @@ import (
 )
 
 type stateCommand struct {
-	Forget forgetCommand `cmd:"" help:"Drop a record, and leave the resource running."`
-	Keygen keygenCommand `cmd:"" help:"Print a new key for RESTACK_KEY."`
+	Backup  backupCommand  `cmd:"" help:"Write the state to an encrypted file."`
+	Restore restoreCommand `cmd:"" help:"Fill the state from a backup."`
+	Check   checkCommand   `cmd:"" help:"Read the whole state, and report damage."`
+	Forget  forgetCommand  `cmd:"" help:"Drop a record, and leave the resource running."`
+	Keygen  keygenCommand  `cmd:"" help:"Print a new key for RESTACK_KEY."`
 }
 
 type keygenCommand struct{}

@@ -63,6 +63,11 @@ func (c *watchCommand) watch(ctx context.Context, a *app, hangup <-chan os.Signa
 	if err != nil {
 		return err
 	}
+	release, err := state.Occupy(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
 	watchdog, err := systemd.SdWatchdogEnabled(false)
 	if err != nil {
 		return fmt.Errorf("read systemd's watchdog setting: %w", err)
