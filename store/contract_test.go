@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"testing"
+	"testing/synctest"
 )
 
 // eachBackend runs test on a state that holds appKey. Each call of open is another process.
@@ -10,6 +11,12 @@ func eachBackend(t *testing.T, test func(t *testing.T, open func() *Store)) {
 	t.Run("file", func(t *testing.T) {
 		_, opts := newFile(t)
 		test(t, opener(t, opts))
+	})
+	t.Run("s3", func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			_, opts := newBucket(t)
+			test(t, opener(t, opts))
+		})
 	})
 }
 
@@ -91,6 +98,30 @@ func TestCachesMerge(t *testing.T) {
 		two, _ := merged.Get("b")
 		if string(one)+string(two) != "12" {
 			t.Fatalf("got %q and %q", one, two)
+		}
+	})
+}
+
+func TestControlsMarksAndBlobsAreShared(t *testing.T) {
+	eachBackend(t, func(t *testing.T, open func() *Store) {
+		ctx := t.Context()
+		must(t, open().Steer(ctx, appKey, func(c *Control) { c.Paused = true }))
+		snap, err := open().Snapshot(ctx)
+		if must(t, err); !snap.Controls[appKey].Paused {
+			t.Fatalf("got %v", snap.Controls)
+		}
+		must(t, open().Steer(ctx, appKey, func(c *Control) { c.Paused = false }))
+		if controls, err := open().Controls(ctx); err != nil || len(controls) != 0 {
+			t.Fatalf("got %v, %v", controls, err)
+		}
+		for i, value := range []string{"a", "a", "", "a"} {
+			if changed, err := open().Mark(ctx, `x/stack.a["b c"]`, value); err != nil || changed == (i == 1) {
+				t.Fatalf("mark %d: %t, %v", i, changed, err)
+			}
+		}
+		must(t, errors.Join(open().PutBlob(ctx, nil), open().PutBlob(ctx, nil)))
+		if data, err := open().Blob(ctx, "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"); err != nil || len(data) != 0 {
+			t.Fatalf("got %q, %v", data, err)
 		}
 	})
 }

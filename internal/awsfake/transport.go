@@ -45,6 +45,7 @@ func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	response := q.reply.Result()
 	response.Request = r
+	response.Header.Set("Date", time.Now().UTC().Format(http.TimeFormat)) // as any server does
 	return response, nil
 }
 

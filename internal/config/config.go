@@ -48,7 +48,7 @@ type Config struct {
 	Dir, State string
 	// Files lists, by absolute path, every file whose change calls for another Load.
 	Files []string
-	// Digest is a hash of the config's text and of the variables that are not secret.
+	// Digest is a hash of the config's text and of its variables. Some are secret, so it must not be shown.
 	Digest string
 	// Notifications are in the order of declaration.
 	Notifications []notify.Target

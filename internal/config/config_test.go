@@ -129,7 +129,7 @@ func TestDirectoryFilesAndDigest(t *testing.T) {
 	if !slices.Equal(c.Files, want) || c.State != filepath.Join(dir, "c", defaultState) {
 		t.Errorf("files %q, state %q", c.Files, c.State)
 	}
-	if c.Digest != with("s=2").Digest || c.Digest == with("s=1", "v=2").Digest {
+	if c.Digest != with("s=1").Digest || c.Digest == with("s=2").Digest || c.Digest == with("s=1", "v=2").Digest {
 		t.Error("the digest must follow plain variables, and no secret")
 	}
 }

@@ -137,9 +137,7 @@ func (m *module) digest() string {
 		all = fmt.Appendf(all, "file %x\n", sha256.Sum256(m.files.content[path]))
 	}
 	for _, name := range sortedKeys(m.variables) {
-		if v := m.variables[name]; !v.sensitive {
-			all = fmt.Appendf(all, "var %s %q\n", name, v.term.json())
-		}
+		all = fmt.Appendf(all, "var %s %q\n", name, m.variables[name].term.json())
 	}
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(all))
 }

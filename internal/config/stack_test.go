@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/bundle"
@@ -67,7 +68,7 @@ func TestSpec(t *testing.T) {
 	for _, name := range []string{".restack/state.db", ".restack/state.db.locks", ".restack/state.key", "1.json", "2.json", "restack.hcl"} {
 		want.Content.Exclude = append(want.Content.Exclude, filepath.Join(c.Dir, name))
 	}
-	if diff := cmp.Diff(want, mustResolve(t, last(c), nil)); diff != "" {
+	if diff := cmp.Diff(want, mustResolve(t, last(c), nil), ownFields); diff != "" {
 		t.Error(diff)
 	}
 	if got := c.Nodes(Env{})[0].Locations; len(got) != 4 || !slices.Contains(got, filepath.Join(c.Dir, "policy.json")) {
@@ -144,7 +145,7 @@ func TestDeployEqualsItsBlock(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(want, mustResolve(t, in, nil)); diff != "" {
+	if diff := cmp.Diff(want, mustResolve(t, in, nil), ownFields); diff != "" {
 		t.Error(diff)
 	}
 	if n, err := d.Node(Env{}); err != nil || !n.Standalone || n.Address != "stack.a" || len(n.Locations) != 1 {
@@ -155,3 +156,6 @@ func TestDeployEqualsItsBlock(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// ownFields leaves out what only observing sets.
+var ownFields = cmpopts.IgnoreUnexported(resource.Templated{})

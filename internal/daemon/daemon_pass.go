@@ -13,6 +13,7 @@ import (
 type pass struct {
 	*daemon
 	config *config.Config
+	tenure *reconcile.Tenure
 	began  moment
 	// sent holds the addresses that it has sent a request for.
 	sent sync.Map
@@ -20,7 +21,7 @@ type pass struct {
 
 // startPass returns a channel that is closed when the pass has stopped surveying.
 func (d *daemon) startPass(ctx context.Context) chan struct{} {
-	p := &pass{daemon: d, config: d.Source.current, began: d.board.now()}
+	p := &pass{daemon: d, config: d.Source.current, tenure: d.Source.tenure, began: d.board.now()}
 	surveyed := make(chan struct{})
 	d.running.Go(func() { p.run(ctx, surveyed) })
 	return surveyed
@@ -31,7 +32,7 @@ func (p *pass) run(ctx context.Context, surveyed chan<- struct{}) {
 	nodes, acting := p.config.Nodes(env), false
 	p.board.declare(nodes)
 	results, err := p.engine.Apply(ctx, reconcile.Pass{
-		Nodes: nodes, Kinds: env.Kinds(), Settle: p.Settle, Unattended: true,
+		Nodes: nodes, Kinds: env.Kinds(), Settle: p.Settle, Unattended: true, Config: p.config.Digest, Tenure: p.tenure,
 		Resting: p.board.resting, Retired: p.retired, OnEvent: p.onEvent,
 		OnResult: func(r reconcile.Result) { p.onResult(ctx, r) },
 		OnSurveyed: func() {

@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	"github.com/restack/restack/internal/config"
+	"github.com/restack/restack/reconcile"
 )
 
 // Source is a config that follows its files.
 type Source struct {
 	options config.Options
 	current *config.Config
+	tenure  *reconcile.Tenure
 	// seen is how the files stood before they were last loaded, and moving how they stood at the last glance.
 	seen, moving stamps
 	// refused says that the last load failed.
@@ -56,7 +58,7 @@ func (s *Source) load() (err error) {
 		if s.current != nil && cfg.State != s.current.State {
 			return fmt.Errorf("the state has moved from %s to %s\nRestart restack to use it", s.current.State, cfg.State)
 		}
-		if s.current = cfg; maps.Equal(s.seen, s.stat()) {
+		if s.current, s.tenure = cfg, new(reconcile.Tenure); maps.Equal(s.seen, s.stat()) {
 			break
 		}
 	}

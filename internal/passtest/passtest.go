@@ -86,7 +86,7 @@ func (w *World) Try(ctx context.Context, step Step, pass reconcile.Pass) ([]reco
 	cache, err := state.Cache(ctx)
 	w.Must(err)
 	env := config.NewEnv(awsclient.NewPool(awsclient.Options{Base: &base}), trigger.Options{Cache: cache})
-	pass.Nodes, pass.Kinds = cfg.Nodes(env), env.Kinds()
+	pass.Nodes, pass.Kinds, pass.Config = cfg.Nodes(env), env.Kinds(), cfg.Digest
 	w.AWS.ResetCalls()
 	results, err := step(reconcile.New(state, 0), ctx, pass)
 	w.Must(cache.Save(w.Context()))

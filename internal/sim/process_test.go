@@ -130,8 +130,8 @@ func (p *process) apply(ctx context.Context, opts config.Options) ([]reconcile.R
 		pass.Wait, pass.Changed = true, func(location string) bool { return location == p.hook.location }
 	}
 	results, err := p.drive(ctx, reconcile.New(state, 0), pass)
-	if ctx.Err() == nil {
-		p.w.ok(cache.Save(ctx))
+	if err := cache.Save(ctx); ctx.Err() == nil {
+		p.w.ok(err)
 	}
 	return results, err
 }

@@ -67,7 +67,9 @@ func crashOnce(t *testing.T, state stateKind, operations int, how launch) (crash
 			}
 		}
 		crashed = w.run(how).crashed.Load()
-		w.pause()
+		if w.pause(); !w.records.Local() {
+			time.Sleep(32 * time.Second) // for the lease to lapse
+		}
 		w.run(launch{})
 		for _, s := range w.stacks {
 			if got := len(w.aws.Operations(s.name)); got != operations {
