@@ -10,9 +10,9 @@ import (
 	"github.com/restack/restack/store"
 )
 
-func steer(w *passtest.World, name string, change func(*store.Control)) {
-	key := store.Key{Kind: "stack", Account: awsfake.DefaultAccount, Region: awsfake.DefaultRegion, Name: name}
-	w.Must(w.State().Steer(w.Context(), key, change))
+func pauseA(w *passtest.World, on bool) {
+	key := store.Key{Kind: "stack", Account: awsfake.DefaultAccount, Region: awsfake.DefaultRegion, Name: "a"}
+	w.Must(w.State().Steer(w.Context(), key, func(c *store.Control) { c.Paused = on }))
 }
 
 func TestPauseDuringAnUpdate(t *testing.T) {
@@ -23,7 +23,7 @@ func TestPauseDuringAnUpdate(t *testing.T) {
 		publish(w, "2", "a", "c")
 		time.AfterFunc(10*time.Second, func() {
 			publish(w, "3", "a")
-			steer(w, "a", func(c *store.Control) { c.Paused = true })
+			pauseA(w, true)
 		})
 		results := w.Apply()
 		results.Want("stack.a", reconcile.Paused, "update")
@@ -32,7 +32,7 @@ func TestPauseDuringAnUpdate(t *testing.T) {
 		wantCalled(w, "UpdateStack", "a")
 		w.Force().Want("stack.a", reconcile.Paused, "update")
 		w.Writes()
-		steer(w, "a", func(c *store.Control) { c.Paused = false })
+		pauseA(w, false)
 		w.Apply()
 		wantCalled(w, "UpdateStack", "a", "c")
 	})

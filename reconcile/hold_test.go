@@ -49,9 +49,9 @@ func TestRolledBackCanaryHoldsTheRestBack(t *testing.T) {
 		w.Apply()
 		publish(w, "bad", "a")
 		w.Pass(apply, reconcile.Pass{Addresses: []string{"stack.a"}})
-		steer(w, "a", func(c *store.Control) { c.Paused = true })
+		pauseA(w, true)
 		w.Rollback("stack.a").Want("stack.a", converged, "update")
-		steer(w, "a", func(c *store.Control) { c.Paused = false })
+		pauseA(w, false)
 		w.Apply().Want("stack.rest", blocked, "update", "stack.a is rolled back")
 		if w.Writes(); edition() != "good" {
 			w.Fatalf("a runs %s", edition())

@@ -49,9 +49,13 @@ const (
 )
 
 func (a *app) openState(ctx context.Context, path string, mode access) (*store.Store, error) {
-	return store.Open(ctx, store.Options{Path: path, Key: os.Getenv("RESTACK_KEY"), ReadOnly: bool(mode), AWS: func(ctx context.Context) (aws.Config, error) {
+	return store.Open(ctx, a.stateOptions(path, mode))
+}
+
+func (a *app) stateOptions(path string, mode access) store.Options {
+	return store.Options{Path: path, Key: os.Getenv("RESTACK_KEY"), ReadOnly: bool(mode), AWS: func(ctx context.Context) (aws.Config, error) {
 		return a.aws().Config(ctx, awsclient.Identity{})
-	}})
+	}}
 }
 
 // snapshot reads the state for a command that needs nothing else of the config.

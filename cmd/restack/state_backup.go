@@ -3,12 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/restack/restack/customres"
-	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/report"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
@@ -55,10 +51,7 @@ func (c *restoreCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	state := store.Options{Path: path, Key: os.Getenv("RESTACK_KEY"), AWS: func(ctx context.Context) (aws.Config, error) {
-		return a.aws().Config(ctx, awsclient.Identity{})
-	}}
-	done, err := store.Restore(ctx, state, store.RestoreOptions{
+	done, err := store.Restore(ctx, a.stateOptions(path, readWrite), store.RestoreOptions{
 		File: c.File, Force: c.Force, Pause: func(key store.Key) bool { return key.Kind == customres.KindName },
 	})
 	if done.MovedAside != "" {

@@ -64,7 +64,9 @@ func TestDroppedTableIsHeldUntilApproved(t *testing.T) {
 func TestRollbackLastsUntilTheNextRelease(t *testing.T) {
 	w := newWorld(t)
 	name := w.name("release")
-	deploy := func(timeout int) result { return w.run("deploy", name, w.upload("app.yaml", timedQueue(name, timeout))) }
+	deploy := func(timeout int) result {
+		return w.run("deploy", name, w.upload("app.yaml", timedQueue(name, timeout)))
+	}
 	want := func(timeout string) {
 		t.Helper()
 		if got := w.queueAttribute(name, sqstypes.QueueAttributeNameVisibilityTimeout); got != timeout {
