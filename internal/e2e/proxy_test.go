@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // A call is one request that restack made.
@@ -22,6 +23,8 @@ type call struct {
 	// Stack names the stack or stack set, even if it was asked for by id.
 	Stack, Token string
 	Bucket, Key  string
+	// Caller is the access key id, which tells processes apart.
+	Caller string
 	// Form holds the arguments of a query API, or S3's query string.
 	Form url.Values
 }
@@ -30,6 +33,10 @@ type calls []call
 
 func (cs calls) only(actions ...string) calls {
 	return slices.DeleteFunc(slices.Clone(cs), func(c call) bool { return !slices.Contains(actions, c.Action) })
+}
+
+func (cs calls) where(keep func(call) bool) calls {
+	return slices.DeleteFunc(slices.Clone(cs), func(c call) bool { return !keep(c) })
 }
 
 var readAction = regexp.MustCompile(`^(GET|HEAD|Get|Describe|List|Validate|AssumeRole|Receive)`)
@@ -51,7 +58,14 @@ func (cs calls) actions() []string {
 type proxy struct {
 	mu  sync.Mutex
 	log calls
+	// admit may hold a recorded call, and returns false to cut its connection instead of passing it on.
+	admit atomic.Pointer[func(call) bool]
 }
+
+func (p *proxy) intercept(admit func(call) bool) { p.admit.Store(&admit) }
+
+// conditionalWrites admits one at a time, since moto checks the condition without a lock.
+var conditionalWrites sync.Mutex
 
 // cloudFormation admits one call at a time, since moto does not lock its stacks.
 var cloudFormation sync.Mutex
@@ -67,6 +81,13 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
 	p.log = append(p.log, c)
 	p.mu.Unlock()
+	if admit := p.admit.Load(); admit != nil && !(*admit)(c) {
+		panic(http.ErrAbortHandler)
+	}
+	if !readAction.MatchString(c.Action) && r.Header.Get("If-Match")+r.Header.Get("If-None-Match") != "" {
+		conditionalWrites.Lock()
+		defer conditionalWrites.Unlock()
+	}
 	if c.Service == "cloudformation" {
 		cloudFormation.Lock()
 		defer cloudFormation.Unlock()
@@ -80,12 +101,12 @@ func (p *proxy) calls() calls {
 	return slices.Clone(p.log)
 }
 
-var signedService = regexp.MustCompile(`/([^/]+)/aws4_request`)
+var signedService = regexp.MustCompile(`Credential=([^/]+)/.*/([^/]+)/aws4_request`)
 
 func parseCall(r *http.Request, body []byte) call {
 	c := call{Service: "s3"} // the only service that takes unsigned requests
 	if m := signedService.FindStringSubmatch(r.Header.Get("Authorization")); m != nil {
-		c.Service = m[1]
+		c.Caller, c.Service = m[1], m[2]
 	}
 	if c.Service == "s3" {
 		c.Action, c.Form = r.Method, r.URL.Query()
