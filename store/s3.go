@@ -126,6 +126,9 @@ func explainS3(err error) error {
 	case awsclient.Code(err) == "AccessDenied":
 		return fmt.Errorf("%w\nThe state needs s3:ListBucket, and s3:GetObject, s3:PutObject and s3:DeleteObject on its prefix", awsclient.Explain(err))
 	}
+	if _, unsent := errors.AsType[*smithyhttp.RequestSendError](err); unsent && !errors.Is(err, context.Canceled) {
+		return fmt.Errorf("%w\nNothing is deployed until the state's bucket can be reached", awsclient.Explain(err))
+	}
 	return awsclient.Explain(err)
 }
 
