@@ -49,6 +49,8 @@ type grammar struct {
 
 	Destroy destroyCommand `cmd:"" group:"Tidy" help:"Delete resources from AWS."`
 	Stored  stateCommand   `cmd:"" group:"Tidy" name:"state" help:"Work on the state itself."`
+
+	Completion completionCommand `cmd:"" group:"Set up" help:"Print a completion script for bash, zsh or fish."`
 }
 
 // exitCode is an error that has been reported already.
@@ -90,6 +92,7 @@ func dispatch(ctx context.Context, cli *grammar, a *app, args []string) error {
 	if err != nil {
 		return err
 	}
+	offerCompletions(parser, args)
 	if err := dropEmptyVariables(parser); err != nil {
 		return err
 	}
