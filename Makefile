@@ -1,7 +1,7 @@
 GO    ?= go
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/restack
 
-.PHONY: build install test lint demo e2e
+.PHONY: build install test lint demo e2e dist
 
 build:
 	$(GO) build -o bin/restack ./cmd/restack
@@ -25,3 +25,8 @@ demo: build
 e2e:
 	.ci/install-moto "$(CACHE)/moto"
 	MOTO_SERVER="$(CACHE)/moto/bin/moto_server" $(GO) test -tags e2e -count=1 $(TESTFLAGS) ./internal/e2e
+
+# Binaries, packages and checksums, into dist/. VERSION is git's unless given.
+dist:
+	.ci/install-nfpm "$(CACHE)/bin"
+	GO="$(GO)" packaging/dist "$(CACHE)/bin/nfpm"
