@@ -1,7 +1,7 @@
 GO    ?= go
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/restack
 
-.PHONY: build install test lint demo e2e dist
+.PHONY: build install test lint demo e2e dist bench
 
 build:
 	$(GO) build -o bin/restack ./cmd/restack
@@ -30,3 +30,9 @@ e2e:
 dist:
 	.ci/install-nfpm "$(CACHE)/bin"
 	GO="$(GO)" packaging/dist "$(CACHE)/bin/nfpm"
+
+# BENCHFLAGS='-rows 100,changed -runs 3' picks the work.
+bench: build
+	.ci/install-moto "$(CACHE)/moto"
+	.ci/install-terraform "$(CACHE)/terraform"
+	@$(GO) run ./internal/bench -moto "$(CACHE)/moto" -terraform "$(CACHE)/terraform" $(BENCHFLAGS)
