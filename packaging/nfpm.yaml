@@ -36,6 +36,8 @@ contents:
   - {src: packaging/systemd/restack.sysusers, dst: /usr/lib/sysusers.d/restack.conf}
   - {src: packaging/systemd/restack.tmpfiles, dst: /usr/lib/tmpfiles.d/restack.conf}
 
+  # Left implicit, the directory would take the group of the file in it.
+  - {dst: /etc/default, type: dir, packager: deb}
   - {src: packaging/restack.env, dst: /etc/default/restack, type: config|noreplace, file_info: {mode: 0o640, group: restack}}
   - {dst: /etc/restack, type: dir, file_info: {mode: 0o750, group: restack}}
   - {dst: /var/lib/restack, type: dir, file_info: {mode: 0o700, owner: restack, group: restack}}
