@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	defaultConcurrency = 50
+	defaultConcurrency = 100
 	// lookers bounds the nodes that are read at once.
 	lookers = 32
 )
@@ -31,7 +31,7 @@ type Engine struct {
 	claims  schedule.Claims[store.Key]
 }
 
-// New returns an engine that runs at most concurrency operations at once, or 50 if that is zero.
+// New returns an engine that runs at most concurrency operations at once, or 100 if that is zero.
 func New(state *store.Store, concurrency int) *Engine {
 	return &Engine{
 		state:   state,

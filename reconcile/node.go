@@ -203,6 +203,12 @@ type Kind interface {
 	PrepareDelete(context.Context, *store.Record) (json.RawMessage, error)
 }
 
+// Foreseer is a [Kind] that can read many resources with few calls.
+type Foreseer interface {
+	// Foresee is given the records of those that the pass is about to observe. It must not change them.
+	Foresee([]*store.Record)
+}
+
 // Job is an operation from the journal.
 type Job struct {
 	Token   string

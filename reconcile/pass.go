@@ -88,11 +88,26 @@ func (p *pass) survey(ctx context.Context) (err error) {
 		return err
 	}
 	p.findOrphans()
+	p.foresee()
 	p.examineAll(ctx)
 	if err := p.relate(ctx); err != nil {
 		return err
 	}
 	return ctx.Err()
+}
+
+func (p *pass) foresee() {
+	byKind := map[string][]*store.Record{}
+	for _, t := range p.tasks {
+		if t.selected && !t.isSource() {
+			byKind[t.key.Kind] = append(byKind[t.key.Kind], t.record)
+		}
+	}
+	for name, records := range byKind {
+		if kind, ok := p.Kinds[name].(Foreseer); ok {
+			kind.Foresee(records)
+		}
+	}
 }
 
 func (p *pass) link() error {

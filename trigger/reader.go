@@ -86,6 +86,7 @@ type Reader struct {
 	downloads map[downloadKey]*download
 	slots     map[string]chan struct{} // by host or bucket
 	clients   map[string]*s3.Client    // by identity
+	listings  map[string]*listing      // by bucket
 	regions   map[string]string        // by bucket
 }
 
@@ -122,6 +123,7 @@ func NewReader(opts Options) *Reader {
 		downloads:  map[downloadKey]*download{},
 		slots:      map[string]chan struct{}{},
 		clients:    map[string]*s3.Client{},
+		listings:   map[string]*listing{},
 		regions:    map[string]string{},
 	}
 }
@@ -203,6 +205,11 @@ func (r *Reader) probe(ctx context.Context, s *sighting, src Source) {
 		s.probing = nil
 	}()
 	began := r.tick()
+	if content, ok := r.listed(ctx, src); ok {
+		// The listing may be older than any probe, and must not outrank one.
+		r.record(s, src.asker(), outcome{began: 1, content: content})
+		return
+	}
 	got := r.ask(ctx, src)
 	if got.began = began; got.err == nil || ctx.Err() == nil {
 		r.record(s, src.asker(), got)

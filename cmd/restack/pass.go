@@ -17,7 +17,7 @@ import (
 )
 
 type concurrency struct {
-	Concurrency int `default:"50" env:"RESTACK_CONCURRENCY" placeholder:"N" help:"The most operations to run at once. The default is ${default}."`
+	Concurrency int `default:"100" env:"RESTACK_CONCURRENCY" placeholder:"N" help:"The most operations to run at once. The default is ${default}."`
 }
 
 // Validate is called by kong.

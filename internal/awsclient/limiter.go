@@ -46,6 +46,12 @@ func (l *limits) pace(ctx context.Context, send func() error) error {
 	return err
 }
 
+func (l *limits) engaged() bool {
+	reads, _ := l.reads.state()
+	writes, _ := l.writes.state()
+	return reads != nil || writes != nil
+}
+
 func isRead(operation string) bool {
 	for _, verb := range []string{"Describe", "List", "Get", "Validate", "Estimate", "BatchDescribe"} {
 		if strings.HasPrefix(operation, verb) {

@@ -50,6 +50,8 @@ type Session struct {
 	Config                                aws.Config
 	CloudFormation                        *cloudformation.Client
 	S3                                    *s3.Client
+	// Throttled reports whether CloudFormation calls are being held back. It may be nil.
+	Throttled func() bool
 }
 
 // Pool caches configurations and sessions. It is safe for concurrent use.
@@ -179,7 +181,7 @@ func (p *Pool) newSession(ctx context.Context, id Identity) (*Session, error) {
 	partition, suffix := Partition(id.Region)
 	return &Session{
 		Identity: id, Account: account, Region: id.Region, Partition: partition, URLSuffix: suffix,
-		Config: cfg, CloudFormation: cloudformation.NewFromConfig(cfg), S3: NewS3(cfg),
+		Config: cfg, CloudFormation: cloudformation.NewFromConfig(cfg), S3: NewS3(cfg), Throttled: limits.engaged,
 	}, nil
 }
 

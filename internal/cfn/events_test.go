@@ -21,10 +21,13 @@ func TestEarlyValidationIsSpeltOut(t *testing.T) {
 </OperationEvents></DescribeEventsResult></DescribeEventsResponse>`)
 	}))
 	defer server.Close()
-	c := Client{cloudformation.NewFromConfig(aws.Config{Region: "us-east-1", BaseEndpoint: &server.URL, Credentials: credentials.NewStaticCredentialsProvider("a", "b", "")})}
+	c := Client{api: cloudformation.NewFromConfig(aws.Config{Region: "us-east-1", BaseEndpoint: &server.URL, Credentials: credentials.NewStaticCredentialsProvider("a", "b", "")})}
 	for reason, want := range map[string]string{"[AWS::EarlyValidation::ResourceExistenceCheck] failed": "\nB (AWS::S3::Bucket): it exists", "no quota": ""} {
 		if got := c.findings(t.Context(), reason, cloudformation.DescribeEventsInput{StackName: aws.String("app")}); got != want {
 			t.Errorf("%s: got %q", reason, got)
+		}
+		if err := c.changeSetFailure(t.Context(), "id", &cloudformation.DescribeChangeSetOutput{StatusReason: &reason}); err == nil || err.Error() != reason+want {
+			t.Errorf("%s: a change set gives %v", reason, err)
 		}
 	}
 }

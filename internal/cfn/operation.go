@@ -143,6 +143,13 @@ func (o *operation) refused(ctx context.Context, refusal, err error) (Result, er
 func (o *operation) follow(ctx context.Context) (Result, error) {
 	pace, deadline := newPace(), time.Now().Add(silenceWait)
 	for !o.ended {
+		// Polls share a rate limit with the reads that other stacks need in order to start.
+		if o.crowded != nil && o.crowded() && pace.Most < crowdedPace.Most {
+			*pace = crowdedPace
+			if err := pace.Wait(ctx); err != nil {
+				return Result{}, err
+			}
+		}
 		if err := o.poll(ctx); err != nil {
 			return Result{}, err
 		}

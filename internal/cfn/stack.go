@@ -20,10 +20,13 @@ import (
 const NoEchoValue = "****"
 
 // Client is CloudFormation in one account and region.
-type Client struct{ api *cloudformation.Client }
+type Client struct {
+	api     *cloudformation.Client
+	crowded func() bool
+}
 
 // New returns the client of a session.
-func New(s *awsclient.Session) Client { return Client{s.CloudFormation} }
+func New(s *awsclient.Session) Client { return Client{s.CloudFormation, s.Throttled} }
 
 // Stack is a stack's description.
 type Stack struct {
@@ -149,6 +152,8 @@ func (c Client) Await(ctx context.Context, id string) (*Stack, error) {
 		}
 	}
 }
+
+var crowdedPace = schedule.Pace{First: 6 * time.Second, Most: 12 * time.Second}
 
 func newPace() *schedule.Pace {
 	return &schedule.Pace{First: 250 * time.Millisecond, Most: 8 * time.Second}

@@ -3,7 +3,6 @@ package stack
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,16 +11,16 @@ import (
 	"github.com/restack/restack/internal/bundle"
 	"github.com/restack/restack/internal/cfn"
 	"github.com/restack/restack/internal/resource"
-	"github.com/restack/restack/internal/secret"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
-	"github.com/restack/restack/trigger"
 )
 
 // Kind observes and runs stacks for one pass.
 type Kind struct {
 	Pool    *awsclient.Pool
 	Bundles *bundle.Loader
+
+	listing cfn.Listing
 }
 
 // Bind returns the spec as the engine sees it.
@@ -52,17 +51,11 @@ type observer struct {
 }
 
 func (b bound) Observe(ctx context.Context, view reconcile.View) (*reconcile.Observation, error) {
-	for tries := 1; ; tries++ {
+	return resource.Observe(func() (*reconcile.Observation, error) {
 		o := &observer{Kind: b.kind, Spec: b.spec, view: view, client: cfn.New(b.spec.Session)}
 		o.obs.Secrets, o.obs.Partial = slices.Clip(o.Secrets), o.Partial
-		err := o.observe(ctx)
-		if err == nil {
-			return &o.obs, nil
-		}
-		if !errors.Is(err, trigger.ErrMoved) || tries == 3 {
-			return nil, secret.Error(err, o.obs.Secrets)
-		}
-	}
+		return &o.obs, o.observe(ctx)
+	})
 }
 
 func (o *observer) observe(ctx context.Context) (err error) {
@@ -71,6 +64,7 @@ func (o *observer) observe(ctx context.Context) (err error) {
 	}
 	o.state.Identity, o.state.DeleteTimeout = o.Session.Identity, o.Timeouts.Delete
 	o.replaySettings()
+	o.listing.Start(ctx, o.Session) // so that it runs while the template is read
 	if err := o.readTemplate(ctx); err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 
 // readStack finds out how the real stack stands, and what others have done to it.
 func (o *observer) readStack(ctx context.Context) error {
-	stack, err := o.client.DescribeKnown(ctx, o.Name, o.view.Record.ID, o.state.Updated)
+	stack, err := o.describe(ctx)
 	if err != nil {
 		return err
 	}
