@@ -22,7 +22,7 @@ var sdkCalls = map[string]string{
 }
 
 // notProduct matches hidden directories, and those that exist for tests and the demo.
-var notProduct = regexp.MustCompile(`/(\.[^/]+|testdata|internal/(awsfake|demo|e2e|passtest|sim))$`)
+var notProduct = regexp.MustCompile(`/(\.[^/]+|testdata|internal/(awsfake|bench|compat|demo|e2e|manual|passtest|sim))$`)
 
 func productFiles(t *testing.T) (files []string) {
 	t.Helper()
