@@ -1,7 +1,7 @@
 GO    ?= go
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/restack
 
-.PHONY: build install test lint demo e2e dist bench
+.PHONY: build install test lint api demo e2e dist bench
 
 build:
 	$(GO) build -o bin/restack ./cmd/restack
@@ -17,6 +17,9 @@ test:
 lint:
 	.ci/install-lint "$(CACHE)/bin"
 	"$(CACHE)/bin/golangci-lint" run --allow-parallel-runners ./...
+
+api:
+	.ci/api
 
 demo: build
 	@$(GO) run ./internal/demo bin/restack
