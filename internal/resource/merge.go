@@ -135,3 +135,8 @@ func Changed(baseline, now map[string]string, applied *store.Revision, hash func
 	}
 	return reasons
 }
+
+// Union returns the names in either list, sorted and each once.
+func Union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/internal/resource"
 )
 
 // maxUnits is the most organizational units that one call may name.
@@ -96,7 +97,7 @@ func exactly(instances []cfn.Instance) []cfn.Targets {
 	for _, i := range instances {
 		t := byRegion[i.Region]
 		if t.Accounts = append(t.Accounts, i.Account); i.Unit != "" {
-			t.Units = union(t.Units, []string{i.Unit})
+			t.Units = resource.Union(t.Units, []string{i.Unit})
 		}
 		byRegion[i.Region] = t
 	}
@@ -144,10 +145,6 @@ func each[T any](items []T, text func(T) string) []string {
 		texts = append(texts, text(item))
 	}
 	return texts
-}
-
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // some keeps a list short enough to read.

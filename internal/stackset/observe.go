@@ -3,7 +3,6 @@ package stackset
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,11 +13,9 @@ import (
 	"github.com/restack/restack/internal/bundle"
 	"github.com/restack/restack/internal/cfn"
 	"github.com/restack/restack/internal/resource"
-	"github.com/restack/restack/internal/secret"
 	"github.com/restack/restack/internal/template"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
-	"github.com/restack/restack/trigger"
 )
 
 // observer gathers one observation, and is what its request is later made from.
@@ -40,17 +37,11 @@ type observer struct {
 }
 
 func (b bound) Observe(ctx context.Context, view reconcile.View) (*reconcile.Observation, error) {
-	for tries := 1; ; tries++ {
+	return resource.Observe(func() (*reconcile.Observation, error) {
 		o := &observer{Kind: b.kind, Spec: b.spec, view: view, client: cfn.NewSets(b.spec.Session, b.spec.CallAs)}
 		o.obs.Secrets, o.obs.Partial = slices.Clip(o.Secrets), o.Partial
-		err := o.observe(ctx)
-		if err == nil {
-			return &o.obs, nil
-		}
-		if !errors.Is(err, trigger.ErrMoved) || tries == 3 {
-			return nil, secret.Error(err, o.obs.Secrets)
-		}
-	}
+		return &o.obs, o.observe(ctx)
+	})
 }
 
 func (o *observer) observe(ctx context.Context) (err error) {
@@ -173,7 +164,7 @@ func (o *observer) followContent(ctx context.Context) error {
 		o.obs.Notes = append(o.obs.Notes, "keeps the deployed value of "+strings.Join(o.keep, ", "))
 	}
 	// An update also reaches the instances that have left the lists.
-	spread := &bundle.Spread{Regions: union(o.Targets.Regions, each(o.instances, regionOf))}
+	spread := &bundle.Spread{Regions: resource.Union(o.Targets.Regions, each(o.instances, regionOf))}
 	if err := o.bundle.Follow(ctx, bundle.Use{Parameters: o.Values(o.set.Parameters, o.keep), Memory: o.state.Content, Spread: spread}); err != nil {
 		return err
 	}

@@ -154,10 +154,10 @@ func (r *runner) learn(ctx context.Context, s step, result cfn.SetResult) error 
 	case s.Verb != cfn.Add || result.End != cfn.Succeeded || len(s.Targets.Units) == 0:
 		return nil
 	case s.Covers:
-		r.State.Cover.Accounts = union(r.State.Cover.Accounts, each(result.Outcomes, func(o cfn.InstanceOutcome) string { return o.Account }))
+		r.State.Cover.Accounts = resource.Union(r.State.Cover.Accounts, each(result.Outcomes, func(o cfn.InstanceOutcome) string { return o.Account }))
 	}
 	instances, err := r.client.Instances(ctx, r.SetID)
-	r.State.Vacant = union(r.State.Vacant, each(bare(s.Targets, instances), place.name))
+	r.State.Vacant = resource.Union(r.State.Vacant, each(bare(s.Targets, instances), place.name))
 	return err
 }
 
