@@ -1,8 +1,13 @@
-# Two layers, each used by one function. Try `restack graph`, then `restack apply`.
+# Two layers, each used by one function:
+#
+#   restack graph
+#   restack apply
+#
 # After an edit to layers/1, the next apply updates stack.layer[1] and stack.fn[1] alone.
 
 variable "artifact_bucket" {
-  description = "A bucket for the layers' zips, such as the one that ../artifact-bucket.yaml makes"
+  description = "A bucket for the layers' zips. The default is the one that ../artifact-bucket.yaml makes"
+  default     = "artifacts-{account}-{region}"
 }
 
 defaults {

@@ -1,5 +1,7 @@
 # Runs a migration once for each new build of a package. The function gets one
 # Update whenever the package's bytes change, and none in between.
+#
+#   restack apply --var function=arn:aws:lambda:us-east-1:123456789012:function:migrate
 
 variable "function" { description = "The ARN of the Lambda function that migrates" }
 variable "package" { default = "s3://builds/migrations.zip" }
