@@ -158,3 +158,15 @@ func TestManyUpdatesUnderRateLimits(t *testing.T) {
 		})
 	}
 }
+
+func TestAdoptedProtectionNeedsNoWriteWhenListed(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.Put("app.yaml", topicNamed("a"))
+		w.Config("stack \"s\" {\n count = 5\n template = \"s3://src/app.yaml\"\n termination_protection = true\n}")
+		w.Apply()
+		w.LoseState()
+		w.Apply()
+		wantAll(w, w.Plan(), 5)
+		wantIdleWithin(w, 5, 3)
+	})
+}

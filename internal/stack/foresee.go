@@ -26,7 +26,9 @@ func (k *Kind) Foresee(records []*store.Record) {
 // describe takes the listed description, unless it must be fresh or is not what the record leads to expect.
 func (o *observer) describe(ctx context.Context) (*cfn.Stack, error) {
 	id := o.view.Record.ID
-	if !o.view.Fresh {
+	// A listing does not show termination protection, so the record has to vouch for that.
+	was := o.state.Managed.Protection
+	if !o.view.Fresh && (o.Protection == nil || was != nil && *was == *o.Protection) {
 		if stack := o.listing.Start(ctx, o.Session)(o.Name); stack != nil && stack.ID == id && mark(stack) == o.state.Seen {
 			return stack, nil
 		}

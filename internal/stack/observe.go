@@ -117,6 +117,9 @@ func (o *observer) compareSettings() {
 			o.obs.Adjust = append(o.obs.Adjust, r)
 		}
 	}
+	if now := o.stack.Protected; now != nil && o.Protection != nil && *now == *o.Protection {
+		o.state.Managed.Protection = o.Protection
+	}
 	if o.policyChanged() {
 		o.obs.Adjust = append(o.obs.Adjust, store.Reason{Input: "stack_policy"})
 	}
