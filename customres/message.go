@@ -3,6 +3,7 @@ package customres
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -116,7 +117,10 @@ func unsigned(text string) string { return signature.ReplaceAllString(text, "") 
 // read judges a response. It never quotes one, since it may hold secrets.
 func (m message) read(body []byte, stackID string) answer {
 	var r response
-	if err := json.Unmarshal(body, &r); err != nil {
+	// A field of the wrong type leaves the others decoded, and the id of what was made must not be lost.
+	err := json.Unmarshal(body, &r)
+	mistyped, _ := errors.AsType[*json.UnmarshalTypeError](err)
+	if err != nil && (mistyped == nil || mistyped.Field == "") {
 		return answer{problem: "got an answer that is not a JSON object with a Status, and with a map as any Data"}
 	}
 	a := answer{id: r.PhysicalResourceID, data: map[string]json.RawMessage{}, noEcho: strings.EqualFold(strings.Trim(string(r.NoEcho), `"`), "true")}
@@ -132,6 +136,8 @@ func (m message) read(body []byte, stackID string) answer {
 		a.id, a.problem = "", fmt.Sprintf("got a PhysicalResourceId of over %d bytes", maxID)
 	case r.Status == "FAILED", r.Status == "FAILURE" && !direct:
 		a.problem, r.Reason = "failed: "+unsigned(cmp.Or(r.Reason, "the provider gave no Reason")), ""
+	case mistyped != nil:
+		a.problem = "got an answer whose " + mistyped.Field + " is of the wrong type"
 	case r.Status != "SUCCESS":
 		a.problem = "got an answer whose Status is neither SUCCESS nor FAILED"
 	case direct && a.id == "":

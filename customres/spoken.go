@@ -1,10 +1,10 @@
 package customres
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -60,7 +60,7 @@ func (o *observer) prepareSpoken(context.Context, reconcile.Change) (json.RawMes
 	switch {
 	case st.Current == nil || o.replaces():
 		m = st.message(create, want)
-	case st.Late && bytes.Equal(st.Current.Sent, want.Sent):
+	case st.Late && st.Current.got(want.Sent):
 		// The late answer was to this very request, so only its clean-up is left.
 		st.Late, r.Spoken.Queue = false, st.cleanUp()
 		return json.Marshal(r)
@@ -108,7 +108,7 @@ func (s *state) collect(ctx context.Context, session *awsclient.Session) error {
 		expired := time.Since(m.Sent) > m.urlLife()
 		a, found, err := m.fetch(ctx, session, s.StackID)
 		switch {
-		case err != nil && !expired:
+		case err != nil && (!expired || !isBucketGone(err)):
 			return err
 		case !found:
 			if !expired {
@@ -126,6 +126,12 @@ func (s *state) collect(ctx context.Context, session *awsclient.Session) error {
 	}
 	s.Unanswered = waiting
 	return nil
+}
+
+// isBucketGone tells a mailbox that will never be read from an error that may pass.
+func isBucketGone(err error) bool {
+	status := awsclient.StatusCode(err)
+	return status == http.StatusNotFound || status == http.StatusMovedPermanently
 }
 
 // accept takes in a successful Create or Update.

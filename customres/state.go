@@ -1,6 +1,7 @@
 package customres
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -51,6 +52,14 @@ type instance struct {
 	Sent    json.RawMessage `json:"sent"`
 	Own     json.RawMessage `json:"own"`
 	Secrets []string        `json:"secrets,omitempty"`
+}
+
+// got reports whether these are the properties that it was sent. Storing them escapes <, > and &.
+func (in *instance) got(sent json.RawMessage) bool {
+	var was, now bytes.Buffer
+	json.HTMLEscape(&was, in.Sent)
+	json.HTMLEscape(&now, sent)
+	return bytes.Equal(was.Bytes(), now.Bytes())
 }
 
 func stateOf(rec *store.Record) (s state, err error) {

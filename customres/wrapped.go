@@ -1,7 +1,6 @@
 package customres
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -132,7 +131,7 @@ func (o *observer) prepareWrapped(ctx context.Context, stack *cfn.Stack) (_ json
 		}
 	}
 	// ServiceTimeout is a property, so a change to it alone would send the provider an Update.
-	if w.ServiceTimeout = w.Timeout; st.Current != nil && bytes.Equal(st.Current.Sent, w.Wanted.Sent) {
+	if w.ServiceTimeout = w.Timeout; st.Current != nil && st.Current.got(w.Wanted.Sent) {
 		w.ServiceTimeout = cmp.Or(st.ServiceTimeout, w.Timeout)
 	}
 	if w.Call.Inputs, err = wrap(o.provider(), o.sent(o.view), o.Attributes, w.ServiceTimeout); err != nil {
@@ -202,7 +201,7 @@ func (r *runner) wrappedOutcome(result cfn.Result) reconcile.Outcome {
 		}
 		data, _ := unwrapData(result.Stack.Outputs)
 		w.Wanted.ID, st.ServiceTimeout = result.Stack.Outputs[idOutput], w.ServiceTimeout
-		if st.Current != nil && st.Current.provider == w.Wanted.provider && bytes.Equal(st.Current.Sent, w.Wanted.Sent) {
+		if st.Current != nil && st.Current.provider == w.Wanted.provider && st.Current.got(w.Wanted.Sent) {
 			st.Current, st.Data = &w.Wanted, data // only the outputs changed
 		} else {
 			st.become(w.Wanted, data, false)
