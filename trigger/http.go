@@ -93,7 +93,7 @@ func (h hint) holdsFor(target string) bool {
 func httpHint(header http.Header, target string, known hint) hint {
 	modified, _ := http.ParseTime(header.Get("Last-Modified")) // zero if absent
 	h := hint{Target: target, Fetched: time.Now().UTC(), Content: Content{
-		ETag: header.Get("ETag"), ContentType: header.Get("Content-Type"), Modified: modified.UTC(),
+		ETag: header.Get("ETag"), Modified: modified.UTC(),
 	}}
 	if known.holdsFor(target) && known.Content.ETag == h.Content.ETag {
 		h.Fetched = known.Fetched // not worth a write to the cache

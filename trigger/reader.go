@@ -46,13 +46,12 @@ type Source struct {
 
 // Content describes the bytes at a location.
 type Content struct {
-	SHA256      string // in hex
-	Size        int64
-	ETag        string // as the server sent it, quotes included
-	Version     string // S3's version id; empty if the object has none
-	Region      string // the bucket's
-	ContentType string
-	Modified    time.Time
+	SHA256   string // in hex
+	Size     int64
+	ETag     string // as the server sent it, quotes included
+	Version  string // S3's version id; empty if the object has none
+	Region   string // the bucket's
+	Modified time.Time
 }
 
 // Cache carries hints from one Reader to the next. It must be safe for

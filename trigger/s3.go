@@ -52,7 +52,7 @@ func (r *Reader) stat(ctx context.Context, src Source) (Content, error) {
 	r.learnRegion(b)
 	content := Content{
 		Size: aws.ToInt64(out.ContentLength), ETag: aws.ToString(out.ETag), Version: version(aws.ToString(out.VersionId)),
-		Region: b.region, ContentType: aws.ToString(out.ContentType), Modified: aws.ToTime(out.LastModified).UTC(),
+		Region: b.region, Modified: aws.ToTime(out.LastModified).UTC(),
 	}
 	for _, h := range hints {
 		if h.usable() && h.Content.ETag == content.ETag && h.Content.Size == content.Size {
@@ -93,7 +93,7 @@ func (r *Reader) openS3(ctx context.Context, req request, known hint) (response,
 	}
 	resp.hint = hint{Anonymous: b.anonymous, Content: Content{
 		ETag: aws.ToString(out.ETag), Version: version(aws.ToString(out.VersionId)), Region: b.region,
-		ContentType: aws.ToString(out.ContentType), Modified: aws.ToTime(out.LastModified).UTC(),
+		Modified: aws.ToTime(out.LastModified).UTC(),
 	}}
 	return resp, nil
 }

@@ -15,21 +15,26 @@ import (
 	"github.com/restack/restack/reconcile"
 )
 
-// Deploy is one stack, given on the command line.
+// Deploy is one stack, given on the command line. It is stored as the record's Recipe.
 type Deploy struct {
-	Name, Template string
-	// These are K=V. The last of a key wins.
-	Parameters, Tags, Triggers []string
-	ParametersFile             string
+	Name     string `json:"name"`
+	Template string `json:"template"`
+	// These three are K=V. The last of a key wins.
+	Parameters     []string `json:"parameters,omitempty"`
+	Tags           []string `json:"tags,omitempty"`
+	Triggers       []string `json:"triggers,omitempty"`
+	ParametersFile string   `json:"parameters_file,omitempty"`
 	// Capabilities may also be joined by commas or spaces.
-	Capabilities                        []string
-	ArtifactBucket, RoleARN, AssumeRole string
+	Capabilities   []string `json:"capabilities,omitempty"`
+	ArtifactBucket string   `json:"artifact_bucket,omitempty"`
+	RoleARN        string   `json:"role_arn,omitempty"`
+	AssumeRole     string   `json:"assume_role,omitempty"`
 	// Hold is nil for the default. "none", or an empty list, holds nothing.
-	Hold []string
+	Hold []string `json:"hold"`
 	// Dir is where paths start. It is the working directory if it is empty.
-	Dir string
-	// State is where the state is, so that zips leave it out. Empty means the default.
-	State string
+	Dir string `json:"dir,omitempty"`
+	// State is where the state is, so that no zip holds it.
+	State string `json:"-"`
 }
 
 // Node returns the stack as the equal block would, but Standalone, and with
