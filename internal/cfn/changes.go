@@ -87,7 +87,7 @@ func (c Client) changeSetFailure(ctx context.Context, id string, page *cloudform
 			return cause
 		}
 	}
-	return &PreviewError{reason}
+	return &PreviewError{reason + c.findings(ctx, reason, cloudformation.DescribeEventsInput{ChangeSetName: &id})}
 }
 
 func (c Client) expand(ctx context.Context, rc *types.ResourceChange) ([]Change, error) {

@@ -42,6 +42,7 @@ func hasMoved(err error) bool {
 	m := validationMessage(err)
 	return isMissing(err) || awsclient.Code(err) == "AlreadyExistsException" ||
 		strings.Contains(m, "state and can not be updated") ||
+		strings.Contains(m, "currently in a non-terminal") ||
 		strings.Contains(m, "cannot be deleted while in status") ||
 		strings.Contains(m, "cannot be called from current stack status")
 }
@@ -60,7 +61,8 @@ func Refusal(err error) string {
 	message := awsclient.Explain(err).Error()
 	if len(message) > longest {
 		head, _, _ := strings.Cut(message, "'")
-		message = strings.ToValidUTF8(head[:min(len(head), 200)], "") + "... " + message[strings.LastIndex(message, "'")+1:]
+		tail := message[max(strings.LastIndex(message, "'")+1, len(message)-longest/2):]
+		message = strings.ToValidUTF8(head[:min(len(head), 200)]+"... "+tail, "")
 	}
 	switch {
 	case awsclient.Code(err) == "InsufficientCapabilitiesException":

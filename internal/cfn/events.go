@@ -14,11 +14,8 @@ import (
 	"github.com/restack/restack/internal/awsclient"
 )
 
-const (
-	stackType = "AWS::CloudFormation::Stack"
-	// searchLimit bounds a search back through a stack's events.
-	searchLimit = 5000
-)
+// searchLimit bounds a search back through a stack's events.
+const searchLimit = 5000
 
 // Event is a stack event.
 type Event struct {
@@ -103,7 +100,7 @@ func (c Client) cause(ctx context.Context, events []Event, path string) string {
 	}
 	first := events[i]
 	path += first.LogicalID
-	if first.Type == stackType && strings.HasPrefix(first.PhysicalID, "arn:") {
+	if first.Type == NestedStack && strings.HasPrefix(first.PhysicalID, "arn:") {
 		if deeper := c.cause(ctx, c.between(ctx, first.PhysicalID, events[0].Time, first.Time), path+"/"); deeper != "" {
 			return deeper
 		}
