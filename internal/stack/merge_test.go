@@ -118,3 +118,63 @@ func TestMisspeltSecretIsNotShown(t *testing.T) {
 		w.Apply().Want(app, failed, "update", "parameters.Kye:  -> (secret)", "Did you mean Key?")
 	})
 }
+
+func policy(effect string) string {
+	return `stack_policy = { Statement = [{ Effect = "` + effect + `" }] }`
+}
+
+func refuse(w *passtest.World, action string) {
+	w.AWS.SetHooks(func(c awsfake.Call) error {
+		if c.Action == action {
+			return &awsfake.APIError{Status: 400, Code: "ValidationError", Message: "not now"}
+		}
+		return nil
+	}, nil)
+}
+
+func TestPolicySetBeforeARefusedUpdateGoesBack(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		created(w, policy("Deny"))
+		configure(w, policy("Allow"))
+		w.Put("app.yaml", queue(2, ""))
+		refuse(w, "UpdateStack")
+		w.Apply().Want(app, failed, "update", "not now")
+		w.AWS.SetHooks(nil, nil)
+		configure(w, policy("Deny"))
+		w.Put("app.yaml", queue(1, ""))
+		w.Apply()
+		if got := w.Stack("app").Policy; !strings.Contains(got, "Deny") {
+			w.Fatalf("the policy is still %s", got)
+		}
+		wantIdle(w)
+	})
+}
+
+func TestResumedUpdateDoesNotSetThePolicyAgain(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		created(w, policy("Deny"))
+		configure(w, policy("Allow"), `timeouts = { update = "10s" }`)
+		w.Put("app.yaml", queue(2, ""))
+		w.Apply().Want(app, failed, "update", "timeout of 10s")
+		w.AWS.Wait()
+		refuse(w, "SetStackPolicy")
+		w.Apply().Want(app, converged, "update")
+		w.Writes()
+		wantIdle(w)
+	})
+}
+
+func TestValuesOfAnUpdateThatWasNotRolledBackGoBack(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		created(w, "disable_rollback = true")
+		configure(w, "disable_rollback = true", `parameters = { Size = "large" }`, `tags = { a = "b" }`)
+		w.Put("app.yaml", queue(2, "boom"))
+		w.Apply().Want(app, failed, "update", "UPDATE_FAILED")
+		configure(w, "disable_rollback = true")
+		w.Put("app.yaml", queue(1, ""))
+		w.Apply().Want(app, converged, "update")
+		if s := w.Stack("app"); s.Parameters["Size"] != "small" || len(s.Tags) != 0 {
+			w.Fatalf("left over: %v %v", s.Parameters, s.Tags)
+		}
+	})
+}

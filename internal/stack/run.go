@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
@@ -52,15 +51,13 @@ func (r *runner) run(ctx context.Context) (reconcile.Outcome, error) {
 			return r.failure(result), err
 		}
 	}
-	if err := r.adjust(ctx); cfn.IsRefusal(err) {
-		return reconcile.Outcome{End: reconcile.Refused, Message: cfn.Refusal(err)}, nil
-	} else if err != nil {
+	if refusal, err := r.adjust(ctx); err != nil {
 		return reconcile.Outcome{}, err
+	} else if refusal != nil {
+		return r.withoutOperation(reconcile.Refused, cfn.Refusal(refusal)), nil
 	}
 	if r.Call == nil {
-		live := r.job.Record.Live
-		live.State = r.state.live(nil, live.Values, nil).State
-		return reconcile.Outcome{End: reconcile.Done, Live: &live}, nil
+		return r.withoutOperation(reconcile.Done, ""), nil
 	}
 	result, err := r.do(ctx, *r.Call, "")
 	if err == nil && result.Status == types.StackStatusUpdateRollbackFailed {
@@ -83,13 +80,17 @@ func (r *runner) do(ctx context.Context, call cfn.Call, step string) (cfn.Result
 		Token: r.job.Token + step, Resumed: r.job.Resumed, Check: r.job.Check,
 		OnCreated: func(ctx context.Context, id string) error {
 			r.Call.Created = id
-			request, _ := json.Marshal(r.request) // it was decoded from JSON
-			return r.job.Checkpoint(ctx, request)
+			return r.checkpoint(ctx)
 		},
 		OnEvent: func(e cfn.Event) {
 			r.job.Report(reconcile.Event{Resource: e.LogicalID, Status: e.Status, Message: e.Reason})
 		},
 	})
+}
+
+func (r *runner) checkpoint(ctx context.Context) error {
+	request, _ := json.Marshal(r.request) // it was decoded from JSON
+	return r.job.Checkpoint(ctx, request)
 }
 
 func (r *runner) clearTheWay(ctx context.Context) (cfn.Result, error) {
@@ -104,25 +105,52 @@ func (r *runner) clearTheWay(ctx context.Context) (cfn.Result, error) {
 	return result, err
 }
 
-// adjust comes before the update, so that the new policy governs it.
-func (r *runner) adjust(ctx context.Context) error {
-	if err := r.job.Check(ctx); err != nil {
-		return err
+// adjust comes before the update, so that the new policy governs it. It then leaves
+// the stored request, since a refusal of it on resuming would abandon a running update.
+func (r *runner) adjust(ctx context.Context) (refusal, err error) {
+	if r.Protect != nil || r.Policy != "" {
+		if err := r.job.Check(ctx); err != nil {
+			return nil, err
+		}
+		if err := r.sendSettings(ctx); cfn.IsRefusal(err) {
+			return err, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if r.Protect, r.Policy = nil, ""; r.Call != nil {
+			err = r.checkpoint(ctx)
+		}
 	}
+	if r.adjusts() {
+		r.state.Managed.Protection, r.state.Managed.Policy = r.Next.Managed.Protection, r.Next.Managed.Policy
+	}
+	return nil, err
+}
+
+// adjusts reports whether the request is for a stack that exists and stays.
+func (r *runner) adjusts() bool { return r.Call == nil || r.Call.Verb == cfn.Update }
+
+func (r *runner) sendSettings(ctx context.Context) error {
 	if r.Protect != nil {
 		if err := r.client.Protect(ctx, r.StackID, *r.Protect); err != nil {
 			return err
 		}
+		r.state.Managed.Protection = r.Protect
 	}
-	if r.Policy != "" {
-		if err := r.client.SetPolicy(ctx, r.StackID, r.Policy); err != nil {
-			return err
-		}
+	if r.Policy == "" {
+		return nil
 	}
-	if r.Call == nil || r.Call.Verb == cfn.Update {
-		r.state.Managed.Protection, r.state.Managed.Policy = r.Next.Managed.Protection, r.Next.Managed.Policy
+	return r.client.SetPolicy(ctx, r.StackID, r.Policy)
+}
+
+// withoutOperation still records the settings that were sent, since the policy is never read back.
+func (r *runner) withoutOperation(end reconcile.End, message string) reconcile.Outcome {
+	outcome := reconcile.Outcome{End: end, Message: message}
+	if live := r.job.Record.Live; r.adjusts() {
+		live.State = r.state.live(nil, live.Values, nil).State
+		outcome.Live = &live
 	}
-	return nil
+	return outcome
 }
 
 // continueRollback tries once to get the stack back to where it can be updated.
@@ -142,12 +170,16 @@ func (r *runner) continueRollback(ctx context.Context, failed cfn.Result) (cfn.R
 func (r *runner) failure(result cfn.Result) reconcile.Outcome {
 	switch result.End {
 	case cfn.Moved:
-		return reconcile.Outcome{End: reconcile.Superseded}
+		return r.withoutOperation(reconcile.Superseded, "")
 	case cfn.Refused:
-		return reconcile.Outcome{End: reconcile.Refused, Message: result.Message}
+		return r.withoutOperation(reconcile.Refused, result.Message)
 	}
 	if result.Stack != nil {
 		r.state.Updated = result.Stack.Updated
+	}
+	if result.Status == types.StackStatusUpdateFailed || result.Status == types.StackStatusCreateFailed {
+		// With no rollback the stack keeps what was sent, which must not pass for someone else's choice.
+		r.state.Managed.include(r.Next.Managed)
 	}
 	live := r.state.live(result.Stack, r.job.Record.Values, r.secrets())
 	outcome := reconcile.Outcome{End: reconcile.Broke, Message: result.Message, Live: &live}
@@ -171,7 +203,7 @@ func (r *runner) success(ctx context.Context, result cfn.Result) (outcome reconc
 		// AWS has kept the old template and parameters, and so what restack set before.
 		outcome.End, outcome.Message = reconcile.Unchanged, "CloudFormation found nothing to update"
 		next.Deployed, next.Managed.Alarms = r.state.Deployed, next.Managed.Alarms || r.state.Managed.Alarms
-		next.Managed.Parameters = slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.Managed.Parameters, r.state.Managed.Parameters))))
+		next.Managed.Parameters = resource.Union(next.Managed.Parameters, r.state.Managed.Parameters)
 	}
 	next.Tree.Fingerprint = next.Deployed.Fingerprint
 	if result.Overtaken {

@@ -52,6 +52,12 @@ type managed struct {
 	Policy string `json:"policy,omitempty"`
 }
 
+// include adds what a call has set, without forgetting what it may have failed to undo.
+func (m *managed) include(sent managed) {
+	m.Parameters, m.Tags = resource.Union(m.Parameters, sent.Parameters), resource.Union(m.Tags, sent.Tags)
+	m.Role, m.Notify, m.Alarms = m.Role || sent.Role, m.Notify || sent.Notify, m.Alarms || sent.Alarms
+}
+
 func stateOf(rec *store.Record) (state, error) {
 	var s state
 	if len(rec.State) == 0 {
