@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/restack/restack/internal/text"
 	"github.com/restack/restack/store"
@@ -81,7 +82,11 @@ func (p *pass) recorded(pattern string) bool {
 }
 
 func unknownAddress(pattern, place string, known []string) error {
-	if like := text.Suggest(pattern, known); like != "" {
+	like := text.Suggest(pattern, known)
+	if i := slices.IndexFunc(known, func(address string) bool { return strings.HasSuffix(address, "."+pattern) }); i >= 0 {
+		like = known[i]
+	}
+	if like != "" {
 		return fmt.Errorf("%s is not in %s\nDid you mean %s?", pattern, place, like)
 	}
 	return fmt.Errorf("%s is not in %s\nAn address looks like stack.app, stack.app[0] or 'stack.app[\"eu\"]'", pattern, place)

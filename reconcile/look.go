@@ -113,7 +113,9 @@ func (p *pass) explain(ctx context.Context, t *task) {
 	}
 	if p.Preview && err == nil && l.obs.Obstacle == nil && !l.obs.Partial && !l.busy() && !l.AdjustOnly {
 		if _, err = p.freshUpstream(ctx, t, &l.stages); err == nil {
-			t.result.Effects, err = l.preview(ctx, nil)
+			if t.result.Effects, err = l.preview(ctx, nil); err == nil && len(t.result.Effects) == 0 {
+				t.result.Notes = append(t.result.Notes, "the preview shows no change to any resource")
+			}
 		}
 	}
 	if err != nil {

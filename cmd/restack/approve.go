@@ -38,7 +38,10 @@ func (c *approveCommand) Run(ctx context.Context, a *app) error {
 			return err
 		}
 	}
-	return a.reportSteered(ctx, state, records, "Approved")
+	if err = a.reportSteered(ctx, state, records, "Approved"); err == nil && !a.Quiet {
+		a.errs.Line("The next apply or deploy goes ahead; a running daemon does so now.")
+	}
+	return err
 }
 
 func (c *approveCommand) choose(records []*store.Record) ([]*store.Record, error) {

@@ -96,7 +96,11 @@ func (m *module) checkReference(ref hcl.Traversal) []problem {
 	case len(m.problems) > maxProblems:
 		known = func() []string { return nil } // it will not be shown, and sorting is not free
 	}
-	return []problem{problemAt(at, fmt.Sprintf("%s.%s is not declared", root, name), choices(name, known()))}
+	advice := choices(name, known())
+	if root == "var" {
+		advice += fmt.Sprintf(" To declare it, add: variable %q {}", name)
+	}
+	return []problem{problemAt(at, fmt.Sprintf("%s.%s is not declared", root, name), advice)}
 }
 
 func secondName(ref hcl.Traversal) string {

@@ -39,6 +39,7 @@ func (o *observer) adoptContent(ctx context.Context) (obstacle, err error) {
 	if o.stack == nil || o.view.Record.Applied != nil {
 		return nil, nil
 	}
+	o.diffAgainstLive()
 	if pins := o.bundle.Pins(); len(pins) > 0 && !strings.HasPrefix(o.obs.Token, resource.TokenPrefix) {
 		o.obs.Notes = append(o.obs.Notes, "the first apply pins content, and so updates "+strings.Join(pins, ", "))
 	}
