@@ -204,6 +204,7 @@ linters:
             - $all
             - "!$test"
             - "!${config-path}/internal/awsfake/**"
+            - "!${config-path}/internal/bench/**"
             - "!${config-path}/internal/demo/**"
             - "!${config-path}/internal/passtest/**"
           deny:

@@ -19,7 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/restack/restack/internal/awsfake" //nolint:depguard // The benchmark is no part of the product.
+	"github.com/restack/restack/internal/awsfake"
 )
 
 // The double takes the account from the key. moto accepts any.
