@@ -21,6 +21,9 @@ type Faults struct {
 
 const maxStaleness = 2 * time.Second
 
+// ObserverKey is an access key whose calls are never throttled, failed or lost, for a test's own reads.
+const ObserverKey = "AKIAOBSERVER"
+
 // SetFaults replaces the faults.
 func (s *Server) SetFaults(f Faults) {
 	defer s.lock()()

@@ -253,7 +253,8 @@ func (s *Server) execute(q *request) error {
 		return nil
 	}
 	err := s.identities.check(q, s.clock.now)
-	if err == nil {
+	faulted := q.accessKey != ObserverKey
+	if err == nil && faulted {
 		err = rg.refuse(q)
 	}
 	if err == nil {
@@ -263,7 +264,7 @@ func (s *Server) execute(q *request) error {
 		q.fail(asAPIError(err))
 	}
 	q.Status, q.ResponseBytes = q.reply.Code, q.reply.Body.Len()
-	if s.roll(s.opts.Faults.LostReply) {
+	if faulted && s.roll(s.opts.Faults.LostReply) {
 		return errLostReply
 	}
 	return nil

@@ -83,7 +83,8 @@ func (c Client) Do(ctx context.Context, call Call, a Attempt) (Result, error) {
 			return Result{}, err
 		}
 	}
-	if !o.started() {
+	// A create that has returned an id was accepted, even if its events lag.
+	if !o.started() && call.Created == "" {
 		if refused, err := o.submit(ctx); err != nil || refused != nil {
 			return o.refused(ctx, refused, err)
 		}

@@ -130,7 +130,8 @@ func (p *process) apply(ctx context.Context, opts config.Options) ([]reconcile.R
 		pass.Wait, pass.Changed = true, func(location string) bool { return location == p.hook.location }
 	}
 	results, err := p.drive(ctx, reconcile.New(state, 0), pass)
-	if err := cache.Save(ctx); ctx.Err() == nil {
+	// In S3 the faults reach the cache too, and its loss is only a warning.
+	if err := cache.Save(ctx); ctx.Err() == nil && state.Local() {
 		p.w.ok(err)
 	}
 	return results, err

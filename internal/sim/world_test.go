@@ -11,6 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
+
 	"github.com/restack/restack/internal/awsfake"
 	"github.com/restack/restack/store"
 )
@@ -108,7 +110,9 @@ func (w *world) arrange(seed uint64) {
 	}
 	w.write("restack.hcl", w.config())
 	var err error
-	if w.records, err = w.state.open(w.t.Context(), w, w.aws.Config()); err != nil {
+	observer := w.aws.Config()
+	observer.Credentials = credentials.NewStaticCredentialsProvider(awsfake.ObserverKey, "secret", "")
+	if w.records, err = w.state.open(w.t.Context(), w, observer); err != nil {
 		w.t.Fatal(err)
 	}
 	w.aws.SetHooks(func(call awsfake.Call) error {

@@ -167,3 +167,21 @@ func TestDestroy(t *testing.T) {
 		}
 	})
 }
+
+func TestAcceptedCreateIsNotResentWhenEventsLag(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		configure(w, `timeouts = { create = "90s" }`)
+		w.Put("app.yaml", queue(1, ""))
+		hidden := &awsfake.APIError{Status: 400, Code: "ValidationError", Message: "Stack [app] does not exist"}
+		until := time.Now().Add(100 * time.Second)
+		w.AWS.SetHooks(func(c awsfake.Call) error {
+			if c.Action == "DescribeStackEvents" && time.Now().Before(until) {
+				return hidden
+			}
+			return nil
+		}, nil)
+		w.Apply().Want(app, failed, "create", "timeout")
+		w.Apply().Want(app, converged, "create")
+		w.Writes()
+	})
+}
