@@ -67,7 +67,8 @@ func TestGrandchildAndZipAreDeployed(t *testing.T) {
 				if forgetful {
 					w.check(os.RemoveAll(filepath.Join(w.dir, ".restack")))
 				}
-				return w.run("deploy", name, url, "--artifact-bucket", w.bucket, "--capabilities", "IAM")
+				// moto's change sets do not open nested stacks, so one that has a queue would be held.
+				return w.run("deploy", name, url, "--artifact-bucket", w.bucket, "--capabilities", "IAM", "--hold", "none")
 			}
 			deploy()
 

@@ -43,8 +43,11 @@ var readAction = regexp.MustCompile(`^(GET|HEAD|Get|Describe|List|Validate|Assum
 
 // writes leaves out the calls known to change nothing.
 func (cs calls) writes() calls {
-	return slices.DeleteFunc(slices.Clone(cs), func(c call) bool { return readAction.MatchString(c.Action) })
+	return slices.DeleteFunc(slices.Clone(cs), func(c call) bool { return readAction.MatchString(c.Action) || isPreview(c) })
 }
+
+// isPreview reports a call that changes no stack. ExecuteChangeSet would, and stays among the writes.
+func isPreview(c call) bool { return c.Action == "CreateChangeSet" || c.Action == "DeleteChangeSet" }
 
 func (cs calls) actions() []string {
 	var actions []string

@@ -13,8 +13,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
-var previewedUpdate = []string{"CreateChangeSet", "DeleteChangeSet", "UpdateStack"}
-
 func (w *world) stateBucket() string { return w.name("state") }
 
 func (w *world) stateConfig() string {
@@ -98,7 +96,7 @@ stack %q {
 	w.wantWrites(w.apartFromState(job()))
 	w.upload("other.yaml", queueTemplate(w.name("other"), 2000))
 	template := w.publishApp(1)
-	update := w.wantWrites(w.apartFromState(job()), previewedUpdate...)[2]
+	update := w.wantWrites(w.apartFromState(job()), "UpdateStack")[0]
 	if !strings.Contains(update.Form.Encode(), "Value="+w.name("named")) {
 		t.Errorf("the update lacks the custom resource's stored data: %s", update.Form.Encode())
 	}
@@ -133,11 +131,11 @@ func TestS3StateOutOfReachStopsWrites(t *testing.T) {
 			w.proxy.intercept(func(c call) bool { return c.Bucket != w.stateBucket() || !cut(c) })
 			got := w.try("apply")
 			if name == "for records" { // a preview, which changes no stack, comes before the record is written
-				got.calls = got.calls.where(func(c call) bool { return c.Action != "CreateChangeSet" && c.Action != "DeleteChangeSet" })
+				got.calls = got.calls.where(func(c call) bool { return !isPreview(c) })
 			}
 			w.wantFailure(got, "s3://"+w.stateBucket())
 			w.proxy.intercept(func(call) bool { return true })
-			w.wantWrites(w.apartFromState(w.run("apply")), previewedUpdate...)
+			w.wantWrites(w.apartFromState(w.run("apply")), "UpdateStack")
 		})
 	}
 }

@@ -26,6 +26,9 @@ var _ = register(func(w *world) feature {
 
 var validToken = regexp.MustCompile(`^restack-[0-9a-f]{16}-[-a-zA-Z0-9]{1,103}$`)
 
+// createdID is a checkpoint in a stored request, and no part of any call.
+var createdID = regexp.MustCompile(`"created":"[^"]*",`)
+
 type ledger struct {
 	w  *world
 	mu sync.Mutex
@@ -56,7 +59,7 @@ func (l *ledger) sending(call awsfake.Call) {
 	defer l.mu.Unlock()
 	if first := l.entry(call.Stack, call.Token); first == nil {
 		l.sent[call.Stack] = append(l.sent[call.Stack], rec.Pending)
-	} else if !bytes.Equal(first.Request, rec.Pending.Request) {
+	} else if !bytes.Equal(createdID.ReplaceAll(first.Request, nil), createdID.ReplaceAll(rec.Pending.Request, nil)) {
 		l.w.failf("%s was resent with another request", call.Token)
 	}
 }
