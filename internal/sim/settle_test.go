@@ -25,7 +25,8 @@ func (w *world) settle() {
 	}
 	w.checkStill()
 	for _, rec := range w.snapshot() {
-		if rec.Pending != nil {
+		// Nothing is sent for an orphan, so its journal waits until it is pruned or configured again.
+		if rec.Pending != nil && !rec.Orphaned {
 			w.failf("%s still has %s in its journal", rec.Address, rec.Pending.Token)
 		}
 	}
