@@ -83,8 +83,7 @@ func (c Client) Do(ctx context.Context, call Call, a Attempt) (Result, error) {
 			return Result{}, err
 		}
 	}
-	// A create that has returned an id was accepted, even if its events lag.
-	if !o.started() && call.Created == "" {
+	if !o.started() {
 		if refused, err := o.submit(ctx); err != nil || refused != nil {
 			return o.refused(ctx, refused, err)
 		}

@@ -168,7 +168,7 @@ func TestDestroy(t *testing.T) {
 	})
 }
 
-func TestAcceptedCreateIsNotResentWhenEventsLag(t *testing.T) {
+func TestCreateResentWhileEventsLagIsOneOperation(t *testing.T) {
 	passtest.Run(t, func(w *passtest.World) {
 		configure(w, `timeouts = { create = "90s" }`)
 		w.Put("app.yaml", queue(1, ""))
@@ -182,6 +182,8 @@ func TestAcceptedCreateIsNotResentWhenEventsLag(t *testing.T) {
 		}, nil)
 		w.Apply().Want(app, failed, "create", "timeout")
 		w.Apply().Want(app, converged, "create")
-		w.Writes()
+		if ops := w.AWS.Operations("app"); len(ops) != 1 {
+			w.Fatalf("%d operations", len(ops))
+		}
 	})
 }
