@@ -1,7 +1,7 @@
 package sim
 
 import (
-	"bytes"
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -59,9 +59,20 @@ func (l *ledger) sending(call awsfake.Call) {
 	defer l.mu.Unlock()
 	if first := l.entry(call.Stack, call.Token); first == nil {
 		l.sent[call.Stack] = append(l.sent[call.Stack], rec.Pending)
-	} else if !bytes.Equal(createdID.ReplaceAll(first.Request, nil), createdID.ReplaceAll(rec.Pending.Request, nil)) {
-		l.w.failf("%s was resent with another request", call.Token)
+	} else if was, now := l.calls(first), l.calls(rec.Pending); was != now {
+		l.w.failf("%s was resent with another request:\n%.2000s\n%.2000s", call.Token, was, now)
 	}
+}
+
+// calls returns the parts of a stored request that are sent. A checkpoint may spell the rest anew.
+func (l *ledger) calls(op *store.Operation) string {
+	var request struct{ First, Call, Wrapped json.RawMessage }
+	l.w.ok(json.Unmarshal(op.Request, &request))
+	text := string(request.First) + string(request.Call) + string(request.Wrapped)
+	if text == "" {
+		l.w.failf("%s stores no call", op.Token)
+	}
+	return createdID.ReplaceAllString(text, "")
 }
 
 func (l *ledger) entry(stack, token string) *store.Operation {
