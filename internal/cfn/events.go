@@ -40,7 +40,8 @@ func fromEvent(e types.StackEvent) Event {
 		LogicalID: aws.ToString(e.LogicalResourceId), PhysicalID: aws.ToString(e.PhysicalResourceId),
 		Type: aws.ToString(e.ResourceType), Status: string(e.ResourceStatus), Reason: aws.ToString(e.ResourceStatusReason),
 		Token: aws.ToString(e.ClientRequestToken), OperationID: aws.ToString(e.OperationId),
-		OfStack: aws.ToString(e.PhysicalResourceId) == aws.ToString(e.StackId),
+		// A custom resource may have the stack's id as its own.
+		OfStack: aws.ToString(e.ResourceType) == NestedStack && aws.ToString(e.PhysicalResourceId) == aws.ToString(e.StackId),
 	}
 }
 
