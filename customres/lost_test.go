@@ -61,3 +61,45 @@ func TestIdOfAMistypedAnswerIsDeleted(t *testing.T) {
 		w.saw("Create  1", "Delete a 1")
 	})
 }
+
+// Some providers give the stack's id as their own, so that their events look like the stack's.
+func TestResourceWithItsStacksIdDoesNotEndTheOperation(t *testing.T) {
+	run(t, "stack", func(w *world) {
+		w.AWS.SetFunction(function, lambda.NewHandler(cfn.LambdaWrap(func(_ context.Context, e cfn.Event) (string, map[string]any, error) {
+			return e.StackID, nil, nil
+		})).Invoke)
+		w.Config(`stack "app" { template = "s3://src/app.yaml" }`)
+		publish := func(edition, failure string) {
+			w.Put("app.yaml", fmt.Sprintf(`Resources:
+  First: {Type: Custom::Thing, Properties: {ServiceToken: %q, Edition: %s}}
+  Second: {Type: AWS::SNS::Topic, DependsOn: First, Properties: {FakeFail: %q}}
+`, function, edition, failure))
+		}
+		publish("a", "")
+		w.Apply().Want("stack.app", reconcile.Converged, store.Create)
+		publish("b", "no quota")
+		w.Apply().Want("stack.app", reconcile.Failed, store.Update, "UPDATE_ROLLBACK_COMPLETE", "no quota")
+	})
+}
+
+func TestResponseURLOutlivesARoleAboutToExpire(t *testing.T) {
+	run(t, "direct", func(w *world) {
+		w.AWS.SetOperationTime(52 * time.Minute)
+		w.AWS.SetFunction(function, lambda.NewHandler(cfn.LambdaWrap(func(ctx context.Context, e cfn.Event) (string, map[string]any, error) {
+			time.Sleep(10 * time.Minute)
+			return w.handle(ctx, e)
+		})).Invoke)
+		w.Put("slow.yaml", "Resources: {T: {Type: AWS::SNS::Topic}}")
+		w.Config(fmt.Sprintf(`defaults { assume_role = "arn:aws:iam::123456789012:role/deploy" }
+stack "slow" { template = "s3://src/slow.yaml" }
+custom_resource "it" {
+  mode                = "direct"
+  service_token       = %q
+  artifact_bucket     = "mail"
+  resource_properties = { Name = "a", Size = 1 }
+  depends_on          = [stack.slow]
+}`, function))
+		w.Apply().Want(address, reconcile.Converged, store.Create)
+		w.holds("a", "1")
+	})
+}

@@ -134,7 +134,27 @@ func (r *runner) post(ctx context.Context, m *message) (answer, error) {
 	}
 }
 
+// renewCredentials replaces those that would expire within the timeout, since a presigned URL dies with them.
+// If they cannot be had, signing says so.
+func (r *runner) renewCredentials(ctx context.Context, timeout time.Duration) {
+	provider := r.session.Config.Credentials
+	tooShort := func() (time.Duration, bool) {
+		keys, err := provider.Retrieve(ctx)
+		life := time.Until(keys.Expires)
+		return life, err == nil && keys.CanExpire && life < timeout
+	}
+	if cache, ok := provider.(interface{ Invalidate() }); ok {
+		if _, short := tooShort(); short {
+			cache.Invalidate()
+		}
+		if life, short := tooShort(); short {
+			r.job.Report(reconcile.Event{Message: fmt.Sprintf("the provider must answer within %s, when the credentials that sign its ResponseURL expire", life.Truncate(time.Second))})
+		}
+	}
+}
+
 func (r *runner) send(ctx context.Context, m message) error {
+	r.renewCredentials(ctx, m.Timeout)
 	bucket := bundle.NewArtifacts(r.session, m.Mailbox.Bucket)
 	// Providers send an empty Content-Type and no other header, so nothing but the host may be signed.
 	signed, err := s3.NewPresignClient(r.session.S3).PresignPutObject(ctx,

@@ -72,6 +72,9 @@ func (c *credentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	})
 }
 
+// Invalidate makes the next Retrieve get new credentials, as the SDK's own cache does.
+func (c *credentials) Invalidate() { c.current.Store(newGeneration()) }
+
 func (c *credentials) retrieve(ctx context.Context, g *generation) (aws.Credentials, error) {
 	if provider := g.provider.Load(); provider != nil {
 		return (*provider).Retrieve(ctx)

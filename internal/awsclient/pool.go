@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/middleware"
@@ -144,6 +145,8 @@ func (p *Pool) load(ctx context.Context, profile, fallbackRegion string) (aws.Co
 	cfg, err := config.LoadDefaultConfig(ctx,
 		config.WithSharedConfigProfile(profile),
 		config.WithDefaultRegion(fallbackRegion),
+		// The SDK would give a profile's role 15 minutes, which is too short for a presigned URL.
+		config.WithAssumeRoleCredentialOptions(func(o *stscreds.AssumeRoleOptions) { o.Duration = cmp.Or(o.Duration, roleDuration) }),
 		config.WithHTTPClient(newHTTPClient()))
 	if missing, ok := errors.AsType[config.SharedConfigProfileNotExistError](err); ok {
 		return cfg, &explained{cause: err, text: fmt.Sprintf("AWS profile %q does not exist\n"+
