@@ -74,7 +74,7 @@ func (s *Templated) Kept(t template.Summary, live map[string]string, was Deploye
 			continue
 		}
 		oldDefault, hadDefault := was.Defaults[p.Name]
-		chosen := !hadDefault || !sameValue(value, oldDefault) || value == cfn.NoEchoValue || p.Default == nil
+		chosen := !hadDefault || !isDefault(value, oldDefault) || value == cfn.NoEchoValue || p.Default == nil
 		if slices.Contains(s.Keep, p.Name) || chosen && !slices.Contains(managed, p.Name) {
 			keep = append(keep, p.Name)
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,8 +45,14 @@ func allowed(p template.Parameter, value string) bool {
 	})
 }
 
-// sameValue allows for a YAML default of True reading back as true.
-func sameValue(a, b string) bool { return a == b || isBoolean(a) && strings.EqualFold(a, b) }
+// lossy matches what AWS returns as question marks in a template.
+var lossy = regexp.MustCompile(`[?[:^ascii:]]+`)
+
+// isDefault allows for a YAML default of True reading back as true, and for one that AWS has returned.
+func isDefault(value, fallback string) bool {
+	return value == fallback || isBoolean(value) && strings.EqualFold(value, fallback) ||
+		strings.Contains(fallback, "?") && lossy.ReplaceAllString(value, "?") == lossy.ReplaceAllString(fallback, "?")
+}
 
 func isBoolean(s string) bool {
 	return slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(s))

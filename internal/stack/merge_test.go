@@ -178,3 +178,17 @@ func TestValuesOfAnUpdateThatWasNotRolledBackGoBack(t *testing.T) {
 		}
 	})
 }
+
+// AWS returns the deployed template with question marks for what is not ASCII.
+func TestNonASCIIDefaultIsNoOnesChoice(t *testing.T) {
+	for live, want := range map[string]string{"café": "thé", "caf": "caf", "crème": "crème"} {
+		passtest.Run(t, func(w *passtest.World) {
+			withDefault := func(value string) string { return strings.Replace(queue(1, ""), "small", value, 1) }
+			w.Must(w.AWS.SeedStack(awsfake.StackInput{Name: "app", Template: withDefault("café"), Parameters: map[string]string{"Size": live}}))
+			configure(w)
+			w.Put("app.yaml", withDefault("thé"))
+			w.Apply().Want(app, converged, "update")
+			wantProperty(w, "Size", want)
+		})
+	}
+}
