@@ -11,12 +11,14 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/schedule"
 	"github.com/restack/restack/trigger"
 )
 
@@ -52,18 +54,36 @@ func (a Artifacts) Location(sum string) trigger.Location {
 // Put makes sure that the copy exists. It calls write only if it does not.
 func (a Artifacts) Put(ctx context.Context, sum string, write func(io.Writer) error) (trigger.Location, error) {
 	loc := a.Location(sum)
-	err := a.verify(ctx, loc.Key, sum)
-	// Without s3:ListBucket a missing key is denied.
-	if status := awsclient.StatusCode(err); status == http.StatusNotFound || status == http.StatusForbidden {
-		err = a.upload(ctx, loc.Key, sum, write)
+	for pace, tries := (schedule.Pace{First: time.Second, Most: 8 * time.Second}), 1; ; tries++ {
+		err := a.put(ctx, loc.Key, sum, write)
+		if err == nil {
+			return loc, nil
+		}
+		// A conflict is another upload that is still under way, and may yet fail.
+		if awsclient.StatusCode(err) != http.StatusConflict || tries == 5 {
+			return loc, a.Explain(err)
+		}
+		if err := pace.Wait(ctx); err != nil {
+			return loc, err
+		}
 	}
-	if status := awsclient.StatusCode(err); status == http.StatusPreconditionFailed || status == http.StatusConflict {
-		err = a.verify(ctx, loc.Key, sum)
+}
+
+func (a Artifacts) put(ctx context.Context, key, sum string, write func(io.Writer) error) error {
+	err := a.verify(ctx, key, sum)
+	if hasNoCopy(err) {
+		err = a.upload(ctx, key, sum, write)
 	}
-	if err != nil {
-		return loc, a.Explain(err)
+	if awsclient.StatusCode(err) == http.StatusPreconditionFailed {
+		return a.verify(ctx, key, sum)
 	}
-	return loc, nil
+	return err
+}
+
+// hasNoCopy allows for a missing key being denied without s3:ListBucket.
+func hasNoCopy(err error) bool {
+	status := awsclient.StatusCode(err)
+	return status == http.StatusNotFound || status == http.StatusForbidden
 }
 
 // Explain says what to do about an error from the bucket.

@@ -399,3 +399,21 @@ stack "app" {
 		}
 	})
 }
+
+// S3 answers 409 while another process's upload of the same copy is under way, and that upload may yet fail.
+func TestUploadThatMeetsAnotherIsTriedAgain(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		configure(w, "s3://src/app.yaml", artifacts)
+		w.Put("app.yaml", resources+function(zipInS3))
+		code, conflicts := w.Put("fn.zip", "code 1"), 2
+		w.AWS.SetHooks(func(c awsfake.Call) error {
+			if c.Action != "PutObject" || conflicts == 0 {
+				return nil
+			}
+			conflicts--
+			return &awsfake.APIError{Status: http.StatusConflict, Code: "ConditionalRequestConflict"}
+		}, nil)
+		w.Apply().Want(app, converged, "create")
+		wantCode(w, "Fn", code)
+	})
+}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"github.com/restack/restack/internal/awsclient"
@@ -161,7 +160,7 @@ func (b *Bundle) available(ctx context.Context, it *item) (bool, error) {
 		if err == nil {
 			return true, nil
 		}
-		if status := awsclient.StatusCode(err); status != http.StatusNotFound && status != http.StatusForbidden {
+		if !hasNoCopy(err) {
 			return false, b.bucket.Explain(err)
 		}
 	}
