@@ -60,7 +60,7 @@ func NewMonitor() *Monitor {
 		m.operations.WithLabelValues(string(action), string(store.Failed))
 	}
 	for _, status := range []reconcile.Status{
-		reconcile.Converged, reconcile.Pending, reconcile.InProgress, reconcile.Paused,
+		reconcile.Converged, reconcile.Pending, reconcile.InProgress, reconcile.Held, reconcile.Paused,
 		reconcile.Failed, reconcile.Blocked, reconcile.Orphaned,
 	} {
 		metrics.NewGaugeFunc(prometheus.GaugeOpts{

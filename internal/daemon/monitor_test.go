@@ -81,6 +81,14 @@ func TestMonitorCountsEachResourceOnce(t *testing.T) {
 	want(0, 0, 0)
 }
 
+func TestMonitorHasASeriesForEachStatus(t *testing.T) {
+	m := NewMonitor()
+	for _, status := range []reconcile.Status{"converged", "pending", "in_progress", "held", "paused", "failed", "blocked", "orphaned"} {
+		m.Observe(reconcile.Result{Address: string(status), Status: status})
+		wantMetrics(t, m, fmt.Sprintf("resources{status=%q} 1", status))
+	}
+}
+
 func TestMonitorCountsConcurrentlyAndShowsNothingOfAStack(t *testing.T) {
 	m := NewMonitor()
 	var wg sync.WaitGroup
