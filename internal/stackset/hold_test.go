@@ -25,6 +25,9 @@ Resources:
     Type: AWS::SQS::Queue
     Condition: Wanted
     Properties: {QueueName: !FindInMap [Names, all, queue], KmsMasterKeyId: !Ref Key, Tags: [{Key: team, Value: red}]}
+  Group: {Type: AWS::RDS::DBSubnetGroup, Properties: {DBSubnetGroupName: private, Tags: [{Key: zone, Value: north}]}}
+  Options: {Type: AWS::RDS::OptionGroup, Properties: {OptionGroupDescription: !Sub "for ${Group.Name}"}}
+  Database: {Type: AWS::RDS::DBInstance, Properties: {OptionGroupName: !GetAtt Options.Name}}
   Child:
     Type: AWS::CloudFormation::Stack
     Properties: {TemplateURL: "https://src.s3.amazonaws.com/child.yaml", Parameters: {Prefix: !Ref Name}}
@@ -53,6 +56,8 @@ func TestHoldsJudgeByDifference(t *testing.T) {
 		{"condition", "stateful", "wanted]", "not]", "its condition differs"},
 		{"passed parameter", "stateful", "first", "second", "replace Child/Table"},
 		{"secret", "stateful", "key-one", "key-two", "uses Parameters.Key"},
+		{"through other resources", "stateful", "private", "public", "replace Database (AWS::RDS::DBInstance): may be replaced: OptionGroupName uses Resources.Group"},
+		{"tags of another resource", "stateful", "north", "south", ""},
 		{"quoting", "destructive", "Value: red", "Value: 'red'", ""},
 		{"macro", "stateful", "Mappings:", "Transform: Mine\nMappings:", "macro Mine"},
 		{"untracked", "stateful", "ignore = []", `ignore = ["**/child.yaml"]`, "unknown Child"},
@@ -78,6 +83,21 @@ func TestHoldsJudgeByDifference(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestWhatUsesAChangedChildMayBeReplaced(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.AWS.CreateBucket("art", awsfake.Bucket{})
+		configure(w, twoAccounts, `artifact_bucket = "art"`)
+		w.Put("app.yaml", `Resources:
+  Child: {Type: AWS::CloudFormation::Stack, Properties: {TemplateURL: "https://src.s3.amazonaws.com/child.yaml"}}
+  Table: {Type: AWS::DynamoDB::Table, Properties: {TableName: !GetAtt [Child, Outputs.Name]}}
+`)
+		w.Put("child.yaml", topic(1)+"Outputs: {Name: {Value: old}}\n")
+		w.Apply().Want(app, converged, "create")
+		w.Put("child.yaml", topic(1)+"Outputs: {Name: {Value: new}}\n")
+		w.Apply().Want(app, reconcile.Held, "update", "replace Table", "uses Resources.Child")
+	})
 }
 
 func TestApprovalLapsesWithAnyOperation(t *testing.T) {

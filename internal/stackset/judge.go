@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -52,6 +53,11 @@ func (j *judge) stack(ctx context.Context, l level) error {
 		j.unknown(l.path, why)
 	}
 	pulled := j.pulledIn(l.name)
+	c.Nested = func(id string) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(nestedAt)), func(property string) bool {
+			return j.mayHaveMoved(l.name + " > Resources/" + id + "/Properties/" + property)
+		})
+	}
 	for _, d := range c.Resources() {
 		d.Condition = d.Condition || l.conditional
 		prefix := l.name + " > Resources/" + d.ID + "/"

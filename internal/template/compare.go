@@ -11,6 +11,8 @@ type Comparison struct {
 	old, next *Node
 	// given has an entry for each parameter whose value is not simply its default, true if it differs.
 	given map[string]bool
+	// Nested, if set, reports whether the template of the nested stack with that logical id may differ.
+	Nested func(id string) bool
 }
 
 // Difference is a resource that one edition or both have.
@@ -130,7 +132,9 @@ func (c Comparison) differs(path ...string) string {
 		if seen[u] = true; c.moved(u) {
 			return path[len(path)-1] + " uses " + u.section + "." + u.name + ", which differs"
 		}
-		queue = append(queue, c.uses(c.next.Get(u.section, u.name))...)
+		for _, part := range c.parts(u) {
+			queue = append(queue, c.uses(c.next.Get(part...))...)
+		}
 	}
 	return ""
 }
@@ -160,12 +164,29 @@ func ordered(n *Node) *Node {
 	return o
 }
 
-// use names a parameter, mapping or condition.
+// use names a parameter, mapping, condition or resource.
 type use struct{ section, name string }
 
+// parts lists the paths that decide what u gives. For a resource, that is what could replace it.
+func (c Comparison) parts(u use) [][]string {
+	if u.section != "Resources" {
+		return [][]string{{u.section, u.name}}
+	}
+	parts := [][]string{{u.section, u.name, "Type"}}
+	for _, key := range c.keys(u.section, u.name, "Properties") {
+		if key != "Tags" {
+			parts = append(parts, []string{u.section, u.name, "Properties", key})
+		}
+	}
+	return parts
+}
+
 func (c Comparison) moved(u use) bool {
+	if u.section == "Resources" && c.Nested != nil && c.Nested(u.name) {
+		return true
+	}
 	if u.section != "Parameters" {
-		return !c.same(u.section, u.name)
+		return slices.ContainsFunc(c.parts(u), func(path []string) bool { return !c.same(path...) })
 	}
 	if c.old.Get(u.section, u.name) == nil && c.next.Get(u.section, u.name) == nil {
 		return false // a resource, or a pseudo parameter
@@ -175,6 +196,7 @@ func (c Comparison) moved(u use) bool {
 }
 
 func (c Comparison) uses(n *Node) (found []use) {
+	value := func(name *Node) { found = append(append(found, c.named("Parameters", name)...), c.named("Resources", name)...) }
 	eachField(n, func(f Field) {
 		first := f.Value
 		if items := first.items(); len(items) > 0 {
@@ -182,7 +204,9 @@ func (c Comparison) uses(n *Node) (found []use) {
 		}
 		switch f.Key {
 		case "Ref":
-			found = append(found, c.named("Parameters", first)...)
+			value(first)
+		case "Fn::GetAtt":
+			found = append(found, c.named("Resources", first)...)
 		case "Fn::FindInMap":
 			found = append(found, c.named("Mappings", first)...)
 		case "Fn::If", "Condition":
@@ -191,7 +215,7 @@ func (c Comparison) uses(n *Node) (found []use) {
 			}
 		case "Fn::Sub":
 			for _, match := range subVariable.FindAllStringSubmatch(first.text(), -1) {
-				found = append(found, use{"Parameters", strings.TrimSpace(match[1])})
+				value(scalar(strings.TrimSpace(match[1])))
 			}
 		}
 	})
@@ -201,7 +225,11 @@ func (c Comparison) uses(n *Node) (found []use) {
 // named returns the whole section if the name is computed.
 func (c Comparison) named(section string, name *Node) (found []use) {
 	if name.Is(Scalar) {
-		return []use{{section, name.Text}}
+		id := name.Text
+		if section == "Resources" {
+			id, _, _ = strings.Cut(id, ".") // an attribute may follow
+		}
+		return []use{{section, id}}
 	}
 	for _, key := range c.keys(section) {
 		found = append(found, use{section, key})
