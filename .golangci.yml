@@ -27,8 +27,10 @@ linters:
         base:
           list-mode: lax
           files:
+            - ${config-path}/internal/addr/**
             - ${config-path}/internal/awsclient/**
             - ${config-path}/internal/cfn/**
+            - ${config-path}/internal/hashing/**
             - ${config-path}/internal/paramfile/**
             - ${config-path}/internal/schedule/**
             - ${config-path}/internal/secret/**
@@ -36,8 +38,10 @@ linters:
             - ${config-path}/internal/text/**
             - "!$test"
           allow:
+            - github.com/restack/restack/internal/addr$
             - github.com/restack/restack/internal/awsclient$
             - github.com/restack/restack/internal/cfn$
+            - github.com/restack/restack/internal/hashing$
             - github.com/restack/restack/internal/paramfile$
             - github.com/restack/restack/internal/schedule$
             - github.com/restack/restack/internal/secret$
@@ -52,8 +56,10 @@ linters:
             - ${config-path}/store/**
             - "!$test"
           allow:
+            - github.com/restack/restack/internal/addr$
             - github.com/restack/restack/internal/awsclient$
             - github.com/restack/restack/internal/cfn$
+            - github.com/restack/restack/internal/hashing$
             - github.com/restack/restack/internal/paramfile$
             - github.com/restack/restack/internal/schedule$
             - github.com/restack/restack/internal/secret$
@@ -68,8 +74,10 @@ linters:
             - ${config-path}/trigger/**
             - "!$test"
           allow:
+            - github.com/restack/restack/internal/addr$
             - github.com/restack/restack/internal/awsclient$
             - github.com/restack/restack/internal/cfn$
+            - github.com/restack/restack/internal/hashing$
             - github.com/restack/restack/internal/paramfile$
             - github.com/restack/restack/internal/schedule$
             - github.com/restack/restack/internal/secret$
@@ -85,6 +93,8 @@ linters:
             - ${config-path}/reconcile/**
             - "!$test"
           allow:
+            - github.com/restack/restack/internal/addr$
+            - github.com/restack/restack/internal/hashing$
             - github.com/restack/restack/internal/schedule$
             - github.com/restack/restack/internal/secret$
             - github.com/restack/restack/internal/text$
@@ -108,8 +118,10 @@ linters:
             - ${config-path}/internal/bundle/**
             - "!$test"
           allow:
+            - github.com/restack/restack/internal/addr$
             - github.com/restack/restack/internal/awsclient$
             - github.com/restack/restack/internal/cfn$
+            - github.com/restack/restack/internal/hashing$
             - github.com/restack/restack/internal/paramfile$
             - github.com/restack/restack/internal/schedule$
             - github.com/restack/restack/internal/secret$
@@ -131,8 +143,10 @@ linters:
             - ${config-path}/internal/notify/**
             - "!$test"
           allow:
+            - github.com/restack/restack/internal/addr$
             - github.com/restack/restack/internal/awsclient$
             - github.com/restack/restack/internal/cfn$
+            - github.com/restack/restack/internal/hashing$
             - github.com/restack/restack/internal/paramfile$
             - github.com/restack/restack/internal/schedule$
             - github.com/restack/restack/internal/secret$
@@ -152,8 +166,10 @@ linters:
             - ${config-path}/internal/config/**
             - "!$test"
           allow:
+            - github.com/restack/restack/internal/addr$
             - github.com/restack/restack/internal/awsclient$
             - github.com/restack/restack/internal/cfn$
+            - github.com/restack/restack/internal/hashing$
             - github.com/restack/restack/internal/paramfile$
             - github.com/restack/restack/internal/schedule$
             - github.com/restack/restack/internal/secret$
@@ -178,8 +194,10 @@ linters:
             - ${config-path}/internal/report/**
             - "!$test"
           allow:
+            - github.com/restack/restack/internal/addr$
             - github.com/restack/restack/internal/awsclient$
             - github.com/restack/restack/internal/cfn$
+            - github.com/restack/restack/internal/hashing$
             - github.com/restack/restack/internal/paramfile$
             - github.com/restack/restack/internal/schedule$
             - github.com/restack/restack/internal/secret$

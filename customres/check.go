@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
+
+	"github.com/restack/restack/internal/hashing"
 )
 
 const (
@@ -39,7 +41,7 @@ func (s Spec) provider() provider {
 }
 
 // logicalID differs by provider, since CloudFormation refuses to change a resource's token or type.
-func (p provider) logicalID() string { return "Resource" + hashOf(p.Token, p.Type)[:8] }
+func (p provider) logicalID() string { return "Resource" + hashing.Fields(p.Token, p.Type)[:8] }
 
 func (p provider) isTopic() bool {
 	parsed, _ := arn.Parse(p.Token) // checked with the spec

@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/internal/secret"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
@@ -165,7 +166,7 @@ func (r *runner) checkpoint(ctx context.Context) error {
 
 // PrepareDelete implements [reconcile.Kind].
 func (k Kind) PrepareDelete(ctx context.Context, rec *store.Record) (json.RawMessage, error) {
-	st, err := stateOf(rec)
+	st, err := resource.StateOf[state](rec)
 	if err != nil || len(rec.State) == 0 {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/internal/secret"
 	"github.com/restack/restack/reconcile"
 )
@@ -37,7 +38,7 @@ func (o *observer) observe(ctx context.Context, kind Kind) (err error) {
 	if err := o.Check(); err != nil {
 		return err
 	}
-	if o.state, err = stateOf(o.view.Record); err != nil {
+	if o.state, err = resource.StateOf[state](o.view.Record); err != nil {
 		return err
 	}
 	if o.session, err = kind.session(ctx, o.Identity, o.view.Record.Key); err != nil {

@@ -2,14 +2,13 @@ package customres
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/restack/restack/internal/hashing"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
 )
@@ -112,18 +111,9 @@ func (s Spec) sent(view reconcile.View) Property {
 		for _, key := range slices.Sorted(maps.Keys(s.Triggers)) {
 			fields = append(fields, key, view.Input(key, s.Triggers[key]).Value)
 		}
-		all.Map[triggerProperty] = text(hashOf(fields...))
+		all.Map[triggerProperty] = text(hashing.Fields(fields...))
 	}
 	return all
-}
-
-// hashOf reaches providers and templates. Changing it would send each an Update.
-func hashOf(fields ...string) string {
-	h := sha256.New()
-	for _, f := range fields {
-		_, _ = fmt.Fprintf(h, "%d:%s", len(f), f) // a hash never fails
-	}
-	return hex.EncodeToString(h.Sum(nil))
 }
 
 // inputs are named for the digest.

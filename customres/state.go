@@ -3,7 +3,6 @@ package customres
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
@@ -60,15 +59,6 @@ func (in *instance) got(sent json.RawMessage) bool {
 	json.HTMLEscape(&was, in.Sent)
 	json.HTMLEscape(&now, sent)
 	return bytes.Equal(was.Bytes(), now.Bytes())
-}
-
-func stateOf(rec *store.Record) (s state, err error) {
-	if len(rec.State) > 0 {
-		if err = json.Unmarshal(rec.State, &s); err != nil {
-			err = fmt.Errorf("read the record of %s: %w", rec.Key, err)
-		}
-	}
-	return s, err
 }
 
 // given lists the secrets that the provider has been given, and may repeat.

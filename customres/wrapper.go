@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/internal/hashing"
 )
 
 // signboard is how a wrapper is told from any other stack of its name, which must never be overwritten.
@@ -67,7 +68,7 @@ func wrap(p provider, properties Property, attributes []string, timeout time.Dur
 		if !leaf.Secret {
 			return asString(path, leaf)
 		}
-		name := "Secret" + hashOf(path)[:12]
+		name := "Secret" + hashing.Fields(path)[:12]
 		t.Parameters[name], in.Parameters[name], longest = wrapperParameter{"String", true}, leaf.text(), max(longest, len(leaf.text()))
 		return encode(intrinsic{Ref: name})
 	})}}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -156,10 +157,7 @@ func (p *pass) tryLocked(ctx context.Context, t *task, do work) error {
 // and goes round until a look finds nothing to do.
 func (p *pass) converge(ctx context.Context, t *task, lock *store.Lock) error {
 	if !t.todo {
-		if t.keep != nil && t.amended != nil {
-			_ = t.keep(ctx) // without it only a diff or a rollback is poorer
-		}
-		return t.save(ctx, lock, t.amended)
+		return t.saveAmended(ctx, lock)
 	}
 	t.acted = true
 	if err := p.finish(ctx, t, lock); err != nil {
@@ -212,27 +210,37 @@ func (p *pass) converge(ctx context.Context, t *task, lock *store.Lock) error {
 // rest records a look that leads to no write.
 func (t *task) rest(ctx context.Context, lock *store.Lock, l look) error {
 	t.gateIfRolledBack(l)
-	rec := *t.record
-	if !t.amend(&rec, l) {
+	t.proposeAmendment(l)
+	return t.saveAmended(ctx, lock)
+}
+
+// proposeAmendment notes what a look that leads to no write would change in the record.
+func (t *task) proposeAmendment(l look) {
+	t.amended, t.keep = nil, nil
+	if rec := *t.record; t.amend(&rec, l) {
+		if t.amended = &rec; t.record.Applied == nil && rec.Applied != nil {
+			t.keep = l.obs.Keep
+		}
+	}
+}
+
+func (t *task) saveAmended(ctx context.Context, lock *store.Lock) error {
+	if t.amended == nil {
 		return nil
 	}
-	if t.record.Applied == nil && rec.Applied != nil && l.obs.Keep != nil {
-		_ = l.obs.Keep(ctx) // without it only a diff or a rollback is poorer
+	if t.keep != nil {
+		_ = t.keep(ctx) // without it only a diff or a rollback is poorer
 	}
-	return t.save(ctx, lock, &rec)
+	return t.save(ctx, lock, t.amended)
 }
 
 // save makes rec the task's record, and adds what is new in its history to the result.
 func (t *task) save(ctx context.Context, lock *store.Lock, rec *store.Record) error {
-	if rec == nil {
-		return nil
-	}
 	if err := lock.Put(ctx, rec); err != nil {
 		return err
 	}
-	// addHistory always makes a new array.
-	if old, n := t.record.History, len(rec.History); n > 0 && (len(old) == 0 || &old[0] != &rec.History[0]) {
-		t.result.History = append(t.result.History, rec.History[n-1])
+	if last := lastEntry(rec); !reflect.DeepEqual(last, lastEntry(t.record)) {
+		t.result.History = append(t.result.History, last)
 	}
 	t.record, t.amended = rec, nil
 	return nil

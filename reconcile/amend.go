@@ -116,3 +116,10 @@ func addHistory(rec *store.Record, e store.Entry) {
 	}
 	rec.History = slices.Delete(rec.History, drop, drop+1)
 }
+
+func lastEntry(rec *store.Record) store.Entry {
+	if len(rec.History) == 0 {
+		return store.Entry{}
+	}
+	return rec.History[len(rec.History)-1]
+}

@@ -3,11 +3,9 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/restack/restack/internal/text"
+	"github.com/restack/restack/internal/addr"
 	"github.com/restack/restack/store"
 )
 
@@ -64,8 +62,8 @@ func (p *pass) named() ([]bool, error) {
 		var known []string
 		found := false
 		for i, t := range p.tasks {
-			known = append(known, t.Address, block(t.Address))
-			if Matches(pattern, t.Address) {
+			known = append(known, t.Address, addr.Block(t.Address))
+			if addr.Matches(pattern, t.Address) {
 				named[i], found = true, true
 			}
 		}
@@ -79,17 +77,6 @@ func (p *pass) named() ([]bool, error) {
 func (p *pass) recorded(pattern string) bool {
 	_, err := Find(p.snapshot, []string{pattern})
 	return err == nil
-}
-
-func unknownAddress(pattern, place string, known []string) error {
-	like := text.Suggest(pattern, known)
-	if i := slices.IndexFunc(known, func(address string) bool { return strings.HasSuffix(address, "."+pattern) }); i >= 0 {
-		like = known[i]
-	}
-	if like != "" {
-		return fmt.Errorf("%s is not in %s\nDid you mean %s?", pattern, place, like)
-	}
-	return fmt.Errorf("%s is not in %s\nAn address looks like stack.app, stack.app[0] or 'stack.app[\"eu\"]'", pattern, place)
 }
 
 // users finds the nodes that use the changed content. Records answer for most,

@@ -4,55 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/restack/restack/internal/schedule"
 	"github.com/restack/restack/store"
 )
-
-// Find returns the records that the addresses name, or all for no address, in
-// the order of their addresses. A record's key, as text, names it too.
-func Find(snapshot *store.Snapshot, addresses []string) ([]*store.Record, error) {
-	var found []*store.Record
-	var known []string
-	used := map[string]bool{}
-	for key, rec := range snapshot.Records {
-		known = append(known, rec.Address, block(rec.Address))
-		match := len(addresses) == 0
-		for _, pattern := range addresses {
-			if Matches(pattern, rec.Address) || pattern == key.String() {
-				match, used[pattern] = true, true
-			}
-		}
-		if match {
-			found = append(found, rec)
-		}
-	}
-	for _, pattern := range addresses {
-		if !used[pattern] {
-			slices.Sort(known)
-			return nil, unknownAddress(pattern, "the state", known)
-		}
-	}
-	slices.SortFunc(found, compareRecords)
-	return found, nil
-}
-
-func compareRecords(a, b *store.Record) int {
-	if a.Address != b.Address {
-		return compareAddresses(a.Address, b.Address)
-	}
-	return strings.Compare(a.Key.String(), b.Key.String())
-}
-
-// compareAddresses puts stack.fn[2] before stack.fn[10].
-func compareAddresses(a, b string) int {
-	if block(a) == block(b) && len(a) != len(b) && !strings.Contains(a+b, `"`) {
-		return len(a) - len(b)
-	}
-	return strings.Compare(a, b)
-}
 
 // Destroy deletes the resources, each after all that depend on it by the
 // stored edges. One that a remaining resource depends on is left, as failed.
@@ -63,9 +18,7 @@ func (e *Engine) Destroy(ctx context.Context, opts Pass, keys []store.Key) ([]Re
 		return nil, err
 	}
 	p := &pass{Engine: e, Pass: Pass{Kinds: opts.Kinds, OnEvent: opts.OnEvent, Wait: true}, snapshot: snapshot, deleting: true, pruned: opts.Prune != nil}
-	if opts.Config != "" {
-		p.author = e.state.Hash(opts.Config)
-	}
+	p.author = e.sign(opts.Config)
 	p.linkForDeletion(keys)
 	if err := p.checkCycle(); err != nil {
 		return nil, err

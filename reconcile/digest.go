@@ -3,12 +3,11 @@ package reconcile
 import (
 	"cmp"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/restack/restack/internal/hashing"
 	"github.com/restack/restack/internal/secret"
 	"github.com/restack/restack/store"
 )
@@ -18,11 +17,11 @@ const unknownValue = "known after apply"
 // digest sorts the inputs and hashes them. Changing it would redeploy every stack.
 func digest(inputs []store.Input) string {
 	slices.SortFunc(inputs, func(a, b store.Input) int { return strings.Compare(a.Name, b.Name) })
-	h := sha256.New()
+	fields := make([]string, 0, 2*len(inputs))
 	for _, in := range inputs {
-		_, _ = fmt.Fprintf(h, "%d:%s%d:%s", len(in.Name), in.Name, len(in.Value), in.Value) // a hash never fails
+		fields = append(fields, in.Name, in.Value)
 	}
-	return "sha256:" + hex.EncodeToString(h.Sum(nil))
+	return "sha256:" + hashing.Fields(fields...)
 }
 
 // tokenPrefix is how every token for a revision starts.

@@ -139,7 +139,7 @@ func (t *task) end(ctx context.Context, lock *store.Lock, op store.Operation, ou
 			return err
 		}
 		if t.record = (&store.Record{Key: rec.Key}); gone {
-			t.result.History = append(t.result.History, rec.History[len(rec.History)-1])
+			t.result.History = append(t.result.History, lastEntry(&rec))
 		}
 	} else if err := t.save(ctx, lock, &rec); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/restack/restack/internal/addr"
 	"github.com/restack/restack/store"
 )
 
@@ -25,7 +26,7 @@ func (p *pass) findOrphans() {
 		}
 	}
 	for key, rec := range p.snapshot.Records {
-		named := len(p.Addresses) == 0 || slices.ContainsFunc(p.Addresses, func(a string) bool { return Matches(a, rec.Address) })
+		named := len(p.Addresses) == 0 || slices.ContainsFunc(p.Addresses, func(a string) bool { return addr.Matches(a, rec.Address) })
 		if named && !owned[key] && !rec.Standalone && !doubtful[rec.Address] && !doubtful[key.Name] && !p.superseded(key, rec.Author) {
 			p.orphans = append(p.orphans, rec)
 		}

@@ -72,9 +72,7 @@ type task struct {
 func (t *task) isSource() bool { return t.Read != nil }
 
 func (p *pass) survey(ctx context.Context) (err error) {
-	if p.Config != "" {
-		p.author = p.state.Hash(p.Config)
-	}
+	p.author = p.sign(p.Config)
 	if err := p.link(); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/restack/restack/store"
@@ -76,14 +75,4 @@ func Recorded(rec *store.Record) Result {
 		r.Digest, r.Contents = revision.Digest, revision.Contents
 	}
 	return r
-}
-
-// Matches reports whether pattern names the instance at address, or its whole block.
-func Matches(pattern, address string) bool {
-	return pattern == address || pattern == block(address)
-}
-
-func block(address string) string {
-	name, _, _ := strings.Cut(address, "[")
-	return name
 }

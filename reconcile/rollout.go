@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/restack/restack/internal/addr"
 	"github.com/restack/restack/store"
 )
 
@@ -29,7 +30,7 @@ func (p *pass) planRollouts() {
 		if t.MaxFailures == 0 {
 			continue
 		}
-		name := block(t.Address)
+		name := addr.Block(t.Address)
 		if blocks[name] == nil {
 			blocks[name] = &rollout{
 				limit: t.MaxFailures, scouts: make(chan struct{}, t.MaxFailures), proven: make(chan struct{}), failed: map[store.Key][]store.Input{},

@@ -30,6 +30,14 @@ func (tenure *Tenure) begin(snapshot *store.Snapshot) {
 	})
 }
 
+// sign returns the name under which a config is stored, or "" for no config.
+func (e *Engine) sign(config string) string {
+	if config == "" {
+		return ""
+	}
+	return e.state.Hash(config)
+}
+
 func authorOf(rec *store.Record, c store.Control) store.Author {
 	if rec.Version() == "" {
 		return c.Pruned

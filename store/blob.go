@@ -2,13 +2,13 @@ package store
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/restack/restack/internal/hashing"
 )
 
 const (
@@ -26,8 +26,7 @@ func (s *Store) PutBlob(ctx context.Context, data []byte) error {
 	if s.readOnly {
 		return s.wrap(errReadOnly)
 	}
-	sum := sha256.Sum256(data)
-	name := blobPrefix + hex.EncodeToString(sum[:])
+	name := blobPrefix + hashing.Bytes(data)
 	if _, err := s.backend.put(ctx, name, s.key.seal(name, data), ""); !errors.Is(err, errConflict) {
 		return s.wrap(err)
 	}

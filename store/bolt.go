@@ -3,8 +3,6 @@ package store
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +15,8 @@ import (
 	"github.com/gofrs/flock"
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/restack/restack/internal/hashing"
 )
 
 var boltBucket = []byte("restack")
@@ -128,8 +128,7 @@ func versionOf(data []byte) string {
 	if data == nil {
 		return ""
 	}
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:16])
+	return hashing.Bytes(data)[:32]
 }
 
 func (b *boltBackend) get(ctx context.Context, name string) (it item, err error) {

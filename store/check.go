@@ -3,8 +3,6 @@ package store
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +10,8 @@ import (
 	"strings"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/restack/restack/internal/hashing"
 )
 
 var errNoState = errors.New("it does not exist\nName the state with --state, or run this beside its config")
@@ -84,7 +84,7 @@ func (k *key) verify(name string, sealed []byte) ([]byte, error) {
 	case controlPrefix:
 		sound = sound && json.Unmarshal(plain, new(Control)) == nil
 	case blobPrefix:
-		if sum := sha256.Sum256(plain); rest != hex.EncodeToString(sum[:]) {
+		if rest != hashing.Bytes(plain) {
 			return nil, fmt.Errorf("%s is %w: its content has another hash", name, ErrDamaged)
 		}
 		sound = true

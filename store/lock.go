@@ -22,6 +22,7 @@ type Lock struct {
 	store *Store
 	name  string
 	lease lease
+	_     [0]func() // not comparable, so that it may gain any field
 }
 
 // Lock takes a record's lock without waiting. The record need not exist.
@@ -43,7 +44,7 @@ func (s *Store) Lock(ctx context.Context, key Key) (*Lock, error) {
 	if err != nil {
 		return nil, s.wrap(fmt.Errorf("lock %s: %w", key, err))
 	}
-	return &Lock{s, name, held}, nil
+	return &Lock{store: s, name: name, lease: held}, nil
 }
 
 // fence writes a record anew as it is, so that a write which its last holder has under way fails.

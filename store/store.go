@@ -48,6 +48,7 @@ type Store struct {
 	readOnly bool
 	// absent is set for a read-only state that does not exist.
 	absent bool
+	_      [0]func() // not comparable, so that it may gain any field
 }
 
 // meta is the only item that is not sealed.

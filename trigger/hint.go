@@ -3,14 +3,14 @@ package trigger
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/restack/restack/internal/hashing"
 )
 
 // hint ties an ETag to the hash of the bytes that came with it.
@@ -35,33 +35,24 @@ func (s Source) key() string {
 	switch loc.Scheme {
 	case File:
 		if s.Archive {
-			return "archive:" + fingerprint(append([]string{loc.Path, strconv.FormatBool(s.Zip), s.IgnoreFrom}, s.Exclude...)...)
+			return "archive:" + hashing.Fields(append([]string{loc.Path, strconv.FormatBool(s.Zip), s.IgnoreFrom}, s.Exclude...)...)
 		}
-		return "file:" + fingerprint(loc.Path, strconv.FormatBool(s.Zip))
+		return "file:" + hashing.Fields(loc.Path, strconv.FormatBool(s.Zip))
 	case SSM, SecretsManager:
-		return string(loc.Scheme) + ":" + fingerprint(loc.Key, loc.Region, s.Identity)
+		return string(loc.Scheme) + ":" + hashing.Fields(loc.Key, loc.Region, s.Identity)
 	case S3:
 		if s.Archive && loc.isPrefix() {
-			return "prefix:" + fingerprint(loc.Bucket, loc.Key)
+			return "prefix:" + hashing.Fields(loc.Bucket, loc.Key)
 		}
-		return "s3:" + fingerprint(loc.Bucket, loc.Key, loc.Version)
+		return "s3:" + hashing.Fields(loc.Bucket, loc.Key, loc.Version)
 	case HTTP:
 		fields := []string{loc.URL}
 		for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
 			fields = append(fields, strings.ToLower(name), s.Headers[name])
 		}
-		return "http:" + fingerprint(fields...)
+		return "http:" + hashing.Fields(fields...)
 	}
 	return string(loc.Scheme) + ":" + loc.Path
-}
-
-func fingerprint(fields ...string) string {
-	var text []byte
-	for _, field := range fields {
-		text = fmt.Appendf(text, "%d:%s", len(field), field)
-	}
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:])
 }
 
 // loadHint returns the zero hint if there is none, or only a damaged one.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/hashing"
 )
 
 const (
@@ -56,7 +57,7 @@ func (r *Reader) openHTTP(ctx context.Context, req request, known hint) (respons
 	}
 	headers := req.Headers
 	for range maxRedirects + 1 {
-		target, etag := fingerprint(u.String()), ""
+		target, etag := hashing.Fields(u.String()), ""
 		if req.conditional && known.holdsFor(target) {
 			etag = known.Content.ETag
 		}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/restack/restack/internal/awsclient"
 )
 
 // worthListing is the fewest objects in a bucket for which a listing is tried.
@@ -84,7 +86,7 @@ func (r *Reader) fill(ctx context.Context, l *listing, src Source, known hint) {
 	l.etags, l.sizes = map[string]string{}, map[string]int64{}
 	for pages, after := 0, ""; len(left) > 1 && len(l.etags) >= 2*pages; pages++ {
 		in := &s3.ListObjectsV2Input{
-			Bucket: &b.name, Prefix: optional(commonPrefix(left[0], left[len(left)-1])), StartAfter: optional(max(after, justBefore(left[0]))),
+			Bucket: &b.name, Prefix: awsclient.Optional(commonPrefix(left[0], left[len(left)-1])), StartAfter: awsclient.Optional(max(after, justBefore(left[0]))),
 		}
 		var page *s3.ListObjectsV2Output
 		if err := b.try(ctx, func(route func(*s3.Options)) (err error) {

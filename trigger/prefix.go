@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/hashing"
 )
 
 const prefixWorkers = 16
@@ -42,7 +43,7 @@ func (r *Reader) hashPrefix(ctx context.Context, src Source) (Content, error) {
 		fields = append(fields, strings.TrimPrefix(aws.ToString(objects[i].Key), src.Location.Key), content.SHA256)
 		all.Size += content.Size
 	}
-	all.SHA256 = fingerprint(fields...)
+	all.SHA256 = hashing.Fields(fields...)
 	return all, nil
 }
 
@@ -76,7 +77,7 @@ func (r *Reader) list(ctx context.Context, src Source) ([]types.Object, string, 
 	var objects []types.Object
 	err = b.call(ctx, func(route func(*s3.Options)) error {
 		objects = nil
-		pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &loc.Bucket, Prefix: optional(loc.Key)})
+		pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &loc.Bucket, Prefix: awsclient.Optional(loc.Key)})
 		for pages.HasMorePages() {
 			page, err := pages.NextPage(ctx, route)
 			if err != nil {

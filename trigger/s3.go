@@ -42,7 +42,7 @@ func (r *Reader) stat(ctx context.Context, src Source) (Content, error) {
 	var out *s3.HeadObjectOutput
 	err = b.call(ctx, func(route func(*s3.Options)) (err error) {
 		out, err = b.client.HeadObject(ctx, &s3.HeadObjectInput{
-			Bucket: &loc.Bucket, Key: &loc.Key, VersionId: optional(loc.Version),
+			Bucket: &loc.Bucket, Key: &loc.Key, VersionId: awsclient.Optional(loc.Version),
 		}, route)
 		return err
 	})
@@ -68,7 +68,7 @@ func (r *Reader) openS3(ctx context.Context, req request, known hint) (response,
 	if err != nil {
 		return response{}, err
 	}
-	in := &s3.GetObjectInput{Bucket: &loc.Bucket, Key: &loc.Key, VersionId: optional(loc.Version)}
+	in := &s3.GetObjectInput{Bucket: &loc.Bucket, Key: &loc.Key, VersionId: awsclient.Optional(loc.Version)}
 	if req.conditional && known.usable() {
 		in.IfNoneMatch = &known.Content.ETag
 	}
@@ -117,13 +117,6 @@ func version(id string) string {
 		return ""
 	}
 	return id
-}
-
-func optional(s string) *string {
-	if s == "" {
-		return nil
-	}
-	return &s
 }
 
 func s3Error(loc Location, err error) error {

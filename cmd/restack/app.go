@@ -53,9 +53,11 @@ func (a *app) openState(ctx context.Context, path string, mode access) (*store.S
 }
 
 func (a *app) stateOptions(path string, mode access) store.Options {
-	return store.Options{Path: path, Key: os.Getenv("RESTACK_KEY"), ReadOnly: bool(mode), AWS: func(ctx context.Context) (aws.Config, error) {
-		return a.aws().Config(ctx, awsclient.Identity{})
-	}}
+	return store.Options{Path: path, Key: os.Getenv("RESTACK_KEY"), ReadOnly: bool(mode), AWS: a.defaultAWS}
+}
+
+func (a *app) defaultAWS(ctx context.Context) (aws.Config, error) {
+	return a.aws().Config(ctx, awsclient.Identity{})
 }
 
 // snapshot reads the state for a command that needs nothing else of the config.

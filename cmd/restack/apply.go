@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/restack/restack/internal/config"
 	"github.com/restack/restack/internal/report"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/trigger"
@@ -70,11 +70,7 @@ func (all locations) function() func(string) bool {
 	if len(all) == 0 {
 		return nil
 	}
-	return func(location string) bool {
-		used, err := trigger.Parse(location, ".")
-		// What is used may itself be a prefix or a directory that holds the changed object.
-		return err == nil && slices.ContainsFunc(all, func(l trigger.Location) bool { return l.Covers(used) || used.Covers(l) })
-	}
+	return func(location string) bool { return config.Concerns(all, location) }
 }
 
 func (all locations) String() string {

@@ -60,37 +60,3 @@ func (c *approveCommand) choose(records []*store.Record) ([]*store.Record, error
 func approve(ctx context.Context, state *store.Store, r reconcile.Result) error {
 	return state.Steer(ctx, r.Key, func(c *store.Control) { c.Address, c.Approval = r.Address, r.Approval })
 }
-
-// askToApprove reports whether a person at the terminal has released anything. No lock is held meanwhile.
-func (s *session) askToApprove(ctx context.Context, results []reconcile.Result) (approved bool, err error) {
-	if s.JSON || !interactive() {
-		return false, nil
-	}
-	for _, r := range results {
-		if r.Status != reconcile.Held || s.asked[r.Key] == r.Approval || ctx.Err() != nil {
-			continue
-		}
-		s.asked[r.Key] = r.Approval
-		s.errs.Held(r)
-		if s.errs.WarnUnpinned(r); s.ask(ctx, "Go ahead?") {
-			if approved, err = true, approve(ctx, s.state, r); err != nil {
-				return false, err
-			}
-		}
-	}
-	return approved, nil
-}
-
-// merged is the results of a second pass, with what the first one did.
-func merged(first, second []reconcile.Result) []reconcile.Result {
-	for _, r := range first {
-		i := slices.IndexFunc(second, func(again reconcile.Result) bool { return again.Address == r.Address && again.Key == r.Key })
-		switch {
-		case i < 0:
-			second = append(second, r)
-		case r.Status == reconcile.Converged && second[i].Action == store.None && second[i].Err == nil:
-			second[i] = r
-		}
-	}
-	return second
-}

@@ -28,9 +28,8 @@ type deployCommand struct {
 func (c *deployCommand) Run(ctx context.Context, a *app) error {
 	deploy := config.Deploy{
 		Name: c.Name, Template: c.Template, Parameters: c.Parameter, Tags: c.Tag, Triggers: c.Trigger, ParametersFile: c.ParametersFile,
-		Capabilities: c.Capabilities, ArtifactBucket: c.ArtifactBucket, RoleARN: c.RoleARN, AssumeRole: c.AssumeRole,
+		Capabilities: c.Capabilities, ArtifactBucket: c.ArtifactBucket, RoleARN: c.RoleARN, AssumeRole: c.AssumeRole, Hold: c.Hold,
 	}
-	deploy.Hold = c.Hold
 	s, err := a.deploySession(ctx, deploy)
 	if err != nil {
 		return err

@@ -1,12 +1,7 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"strings"
 
 	"github.com/restack/restack/internal/report"
 	"github.com/restack/restack/reconcile"
@@ -49,48 +44,4 @@ func (c *destroyCommand) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	return a.print(results, report.Style{})
-}
-
-// confirmDeletion lists what is about to go, and fails unless a person or --yes
-// agrees. A result with notes stands for the parts of it that they name.
-func (a *app) confirmDeletion(ctx context.Context, doomed []reconcile.Result, yes bool) error {
-	if !yes || !a.Quiet {
-		a.errs.Line("These will be deleted from AWS:")
-		for _, r := range doomed {
-			if len(r.Notes) == 0 {
-				a.errs.Line(" ", report.Name(r))
-			}
-			for _, part := range r.Notes {
-				a.errs.Line(" ", report.Clean(part), "of", report.Name(r))
-			}
-		}
-	}
-	if yes {
-		return nil
-	}
-	if !interactive() {
-		return errors.New("nothing was deleted, since there is no terminal to ask on\nAdd --yes to go ahead")
-	}
-	if !a.ask(ctx, "Delete them?") {
-		return errors.New("nothing was deleted")
-	}
-	return nil
-}
-
-func interactive() bool { return report.IsTerminal(os.Stdin) && report.IsTerminal(os.Stderr) }
-
-func (a *app) ask(ctx context.Context, question string) bool {
-	_, _ = fmt.Fprint(a.errs, question, " [y/N] ") // kept for Err
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // the end of input is a no
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case text := <-answer:
-		return text == "y" || text == "yes"
-	case <-ctx.Done():
-		a.errs.Line()
-		return false
-	}
 }

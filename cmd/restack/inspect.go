@@ -6,11 +6,9 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/hashing"
 	"github.com/restack/restack/internal/paramfile"
 	"github.com/restack/restack/internal/report"
 	"github.com/restack/restack/internal/template"
@@ -26,37 +24,16 @@ type inspectCommand struct {
 	Name           string   `help:"The value of AWS::StackName."`
 }
 
-type inspection struct {
-	FormatVersion int                  `json:"format_version"`
-	SHA256        string               `json:"sha256"`
-	Parameters    []inspectedParameter `json:"parameters"`
-	Capabilities  []string             `json:"capabilities"`
-	Exports       []string             `json:"exports"`
-	Imports       []string             `json:"imports"`
-	References    []inspectedReference `json:"references"`
-	Edges         []template.Edge      `json:"edges"`
-}
-
-type inspectedParameter struct {
-	Name     string `json:"name"`
-	Required bool   `json:"required"`
-	NoEcho   bool   `json:"no_echo"`
-}
-
-type inspectedReference struct {
-	LogicalID string  `json:"logical_id"`
-	Kind      string  `json:"kind"`
-	Active    *bool   `json:"active"`
-	Location  *string `json:"location"`
-	Reason    *string `json:"reason"`
-}
-
 func (c *inspectCommand) Run(ctx context.Context, a *app) error {
 	values, err := c.parameters()
 	if err != nil {
 		return err
 	}
-	body, hash, err := c.read(ctx, a)
+	location, err := trigger.Parse(c.Template, ".")
+	if err != nil {
+		return err
+	}
+	body, err := readTemplate(ctx, trigger.Source{Location: location, AWS: a.defaultAWS})
 	if err != nil {
 		return err
 	}
@@ -68,7 +45,7 @@ func (c *inspectCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return fmt.Errorf("template %s: %w", shownLocation(c.Template), err)
 	}
-	found.SHA256 = hash
+	found.SHA256 = hashing.Bytes(body)
 	if a.JSON {
 		return report.JSON(a.out, found)
 	}
@@ -94,39 +71,24 @@ func (c *inspectCommand) parameters() (map[string]template.Value, error) {
 			values[name] = template.Value{Unknown: "parameter " + name + " keeps its deployed value"}
 		}
 	}
-	for i, pair := range c.Parameter {
-		name, value, ok := strings.Cut(pair, "=")
-		if !ok || name == "" {
-			// The text is not quoted: it may be the second half of a secret.
-			return nil, fmt.Errorf("--parameter: value number %d is not KEY=VALUE\nGive the flag once for each key, and quote a value that has spaces", i+1)
-		}
-		if key, rest, ok := strings.Cut(value, ",ParameterValue="); ok && name == "ParameterKey" {
-			name, value = key, rest
-		}
+	given, err := paramfile.Pairs(c.Parameter)
+	if err != nil {
+		return nil, fmt.Errorf("--parameter: %w", err)
+	}
+	for name, value := range given {
 		values[name] = template.Value{Text: value}
 	}
 	return values, nil
 }
 
-func (c *inspectCommand) read(ctx context.Context, a *app) (body []byte, hash string, err error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return nil, "", fmt.Errorf("find the working directory: %w", err)
-	}
-	location, err := trigger.Parse(c.Template, dir)
-	if err != nil {
-		return nil, "", err
-	}
-	source := trigger.Source{Location: location, MaxSize: template.MaxSize, Keep: true, AWS: func(ctx context.Context) (aws.Config, error) {
-		return a.aws().Config(ctx, awsclient.Identity{})
-	}}
+func readTemplate(ctx context.Context, source trigger.Source) ([]byte, error) {
+	source.MaxSize, source.Keep = template.MaxSize, true
 	reader := trigger.NewReader(trigger.Options{})
 	content, err := reader.Read(ctx, source)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	body, err = reader.Bytes(ctx, source, content)
-	return body, content.SHA256, err
+	return reader.Bytes(ctx, source, content)
 }
 
 func inspect(body []byte, in template.Context) (*inspection, error) {
@@ -180,70 +142,4 @@ func checkDeclared(values map[string]template.Value, summary template.Summary) e
 		return fmt.Errorf("there is no parameter %s\nLeave it out", name)
 	}
 	return nil
-}
-
-// shownLocation gives a URL its canonical form, which has no credentials.
-func shownLocation(raw string) string {
-	scheme, rest, isURL := strings.Cut(raw, "://")
-	if !isURL {
-		return raw
-	}
-	if location, err := trigger.Parse(raw, ""); err == nil && location.Scheme != trigger.File {
-		return location.String()
-	}
-	rest, _, _ = strings.Cut(rest, "?")
-	host, _, _ := strings.Cut(rest, "/")
-	return scheme + "://" + rest[strings.LastIndex(host, "@")+1:]
-}
-
-func (in *inspection) print(out *report.Stream) {
-	out.Line("SHA-256: " + in.SHA256)
-	section := func(title string, lines []string) {
-		if len(lines) > 0 {
-			out.Line(title + ":")
-		}
-		for _, line := range lines {
-			out.Line("  " + line)
-		}
-	}
-	var parameters, references, edges []string
-	for _, p := range in.Parameters {
-		parameters = append(parameters, p.String())
-	}
-	for _, r := range in.References {
-		references = append(references, r.String())
-	}
-	for _, e := range in.Edges {
-		edges = append(edges, e.From+" -> "+e.To)
-	}
-	section("Parameters", parameters)
-	section("Capabilities", in.Capabilities)
-	section("Exports", in.Exports)
-	section("Imports", in.Imports)
-	section("References", references)
-	section("Edges", edges)
-}
-
-func (p inspectedParameter) String() string {
-	line := p.Name
-	if p.Required {
-		line += " (required)"
-	}
-	if p.NoEcho {
-		line += " (NoEcho)"
-	}
-	return line
-}
-
-func (r inspectedReference) String() string {
-	line := strings.TrimSpace(r.Kind+" "+r.LogicalID) + ": " + aws.ToString(r.Location)
-	if r.Reason != nil {
-		line += "untracked, since " + *r.Reason
-	}
-	if r.Active == nil {
-		return line + " (may be turned off)"
-	} else if !*r.Active {
-		return line + " (turned off)"
-	}
-	return line
 }

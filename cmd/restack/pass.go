@@ -129,32 +129,16 @@ func (s *session) notify(ctx context.Context, results []reconcile.Result) {
 	n.Close(ctx)
 }
 
-// print shows the results, and returns the exit code that they call for.
-func (a *app) print(results []reconcile.Result, style report.Style) error {
-	results, style.Quiet = report.Resources(results), a.Quiet
-	if !a.JSON {
-		report.Results(a.out, a.errs, results, style)
-	} else if err := a.printJSON(results); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(results, func(r reconcile.Result) bool { return r.Err != nil }) {
-		return exitFailure
-	}
-	if slices.ContainsFunc(results, func(r reconcile.Result) bool { return r.Status == reconcile.Held }) {
-		return exitHeld
-	}
-	return nil
-}
-
-func (a *app) printJSON(results []reconcile.Result) error {
-	for _, r := range results {
-		if r.Err != nil {
-			a.errs.Error(report.Clean(r.Address), r.Err)
+// merged is the results of a second pass, with what the first one did.
+func merged(first, second []reconcile.Result) []reconcile.Result {
+	for _, r := range first {
+		i := slices.IndexFunc(second, func(again reconcile.Result) bool { return again.Address == r.Address && again.Key == r.Key })
+		switch {
+		case i < 0:
+			second = append(second, r)
+		case r.Status == reconcile.Converged && second[i].Action == store.None && second[i].Err == nil:
+			second[i] = r
 		}
 	}
-	return report.ResultsJSON(a.out, results)
-}
-
-func allConverged(results []reconcile.Result) bool {
-	return !slices.ContainsFunc(results, func(r reconcile.Result) bool { return r.Status != reconcile.Converged })
+	return second
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/restack/restack/internal/addr"
 	"github.com/restack/restack/internal/config"
 	"github.com/restack/restack/internal/report"
 	"github.com/restack/restack/reconcile"
@@ -78,7 +79,7 @@ func (a *app) steerable(ctx context.Context, address string) ([]*store.Record, e
 	}
 	if cfg, err := config.Load(a.configOptions()); err == nil && !strings.Contains(address, "/") {
 		nodes := slices.DeleteFunc(cfg.Nodes(config.Env{Pool: a.aws()}), func(n reconcile.Node) bool {
-			return n.Locate == nil || known[n.Address] || !reconcile.Matches(address, n.Address)
+			return n.Locate == nil || known[n.Address] || !addr.Matches(address, n.Address)
 		})
 		for _, n := range nodes {
 			key, err := n.Locate(ctx)

@@ -23,8 +23,8 @@ func (validateCommand) Run(ctx context.Context, a *app) error {
 	}
 	errs := []error{cfg.Validate()}
 	loader := bundle.Loader{Reader: trigger.NewReader(trigger.Options{})}
-	for _, spec := range cfg.Specs() {
-		err := checkLocal(ctx, &loader, spec)
+	for _, s := range cfg.Stacks() {
+		err := checkLocal(ctx, &loader, s.Spec)
 		// The instances of a block share their faults.
 		if err != nil && !slices.ContainsFunc(errs, func(e error) bool { return e != nil && e.Error() == err.Error() }) {
 			errs = append(errs, err)
@@ -53,5 +53,5 @@ func checkLocal(ctx context.Context, loader *bundle.Loader, spec stack.Spec) err
 	if err != nil {
 		return fmt.Errorf("%s: %w", spec.Origin, err)
 	}
-	return stack.Check(spec, b.Summary)
+	return spec.Check(b.Summary)
 }

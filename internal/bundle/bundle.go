@@ -3,8 +3,6 @@ package bundle
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"iter"
@@ -79,21 +77,6 @@ type item struct {
 	body []byte
 	// superseded says that it was found by its version, and lost that it was not found.
 	superseded, lost bool
-}
-
-// Memory is what a record keeps of the bundle that was last deployed. Its keys are hashes, since a location may hold a secret.
-type Memory struct {
-	// Readable lists the locations that were read. Losing one of them is an error.
-	Readable []string `json:"readable,omitempty"`
-	// Versions holds the version id that pins each content, so that the same bytes never change a template.
-	Versions map[string]string `json:"versions,omitempty"`
-	// Loose holds the hash of each content that went unpinned.
-	Loose map[string]string `json:"loose,omitempty"`
-}
-
-func keyOf(parts ...string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
-	return hex.EncodeToString(sum[:16])
 }
 
 // Open reads the template. With fresh set, no answer from earlier in the pass will do.

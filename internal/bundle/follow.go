@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/restack/restack/internal/hashing"
 	"github.com/restack/restack/internal/template"
 	"github.com/restack/restack/trigger"
 )
@@ -238,6 +239,6 @@ func (b *Bundle) readSSM(ctx context.Context, it *item) error {
 		it.reason = "a SecureString is never followed"
 		return nil
 	}
-	it.tracked, it.content = true, trigger.Content{SHA256: hashOf([]byte(v.Text)), Version: v.Version}
+	it.tracked, it.content = true, trigger.Content{SHA256: hashing.Bytes([]byte(v.Text)), Version: v.Version}
 	return nil
 }

@@ -1,12 +1,9 @@
 package bundle
 
 import (
-	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/restack/restack/internal/template"
 	"github.com/restack/restack/trigger"
@@ -141,68 +138,3 @@ func (b *Bundle) remedy(it *item, usual string) string {
 	}
 	return usual
 }
-
-// Deployed is a stack of which there is no record.
-type Deployed struct {
-	// Since is when its last operation began.
-	Since time.Time
-	// Parameters are its own, and Template returns its template.
-	Parameters map[string]template.Value
-	Template   func(context.Context) (*template.Template, error)
-}
-
-// Stranded finds unpinned code that was written after a stack's last operation,
-// at a location that the stack already uses. With no record, an update would
-// pass for having deployed it.
-func (b *Bundle) Stranded(ctx context.Context, d Deployed) (obstacle, err error) {
-	since := d.Since.Truncate(time.Second) // as S3 keeps it
-	var was *template.Scan
-	for it := range b.root.all() {
-		if it.way != loose || !it.readOnce() || it.content.Modified.Before(since) {
-			continue
-		}
-		top, moved := it, false
-		for ; top.parent != b.root; top = top.parent {
-			moved = moved || !top.parent.content.Modified.Before(since)
-		}
-		if was == nil {
-			if was, err = b.scanDeployed(ctx, d); err != nil {
-				return nil, err
-			}
-		}
-		if !moved && slices.ContainsFunc(was.References, func(ref template.Reference) bool {
-			return ref.ID == top.ref.ID && ref.Location == top.ref.Location && maps.Equal(ref.Parameters, top.ref.Parameters)
-		}) {
-			return b.undeployable(it), nil
-		}
-	}
-	return nil, nil
-}
-
-func (b *Bundle) scanDeployed(ctx context.Context, d Deployed) (*template.Scan, error) {
-	t, err := d.Template(ctx)
-	if t == nil {
-		return &template.Scan{}, err
-	}
-	c := b.root.context
-	c.Parameters = d.Parameters
-	scan, err := t.Scan(c)
-	return &scan, err
-}
-
-// Remember returns the memory of the bundle if it is deployed as planned.
-func (b *Bundle) Remember() Memory {
-	m := Memory{Readable: slices.Compact(slices.Sorted(slices.Values(b.readable))), Versions: map[string]string{}, Loose: map[string]string{}}
-	for it := range b.root.all() {
-		switch it.way {
-		case loose:
-			m.Loose[it.looseKey()] = it.content.SHA256
-		case byVersion:
-			m.Versions[it.versionKey()] = it.content.Version
-		default:
-		}
-	}
-	return m
-}
-
-func (it *item) versionKey() string { return keyOf(it.place(), it.content.SHA256) }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/hashing"
 	"github.com/restack/restack/internal/template"
 	"github.com/restack/restack/store"
 	"github.com/restack/restack/trigger"
@@ -116,7 +117,7 @@ func (b *Bundle) holds(ctx context.Context, it *item) (found bool, err error) {
 	if it.ref.Kind == template.KindSSM {
 		var v trigger.Value
 		v, err = b.loader.Reader.Value(ctx, it.origin())
-		now = trigger.Content{SHA256: hashOf([]byte(v.Text)), Version: v.Version}
+		now = trigger.Content{SHA256: hashing.Bytes([]byte(v.Text)), Version: v.Version}
 	} else {
 		now, err = b.loader.Reader.Read(ctx, it.origin())
 	}

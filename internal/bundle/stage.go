@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"io"
 	"net/url"
@@ -13,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/hashing"
 	"github.com/restack/restack/internal/template"
 	"github.com/restack/restack/trigger"
 )
@@ -110,7 +109,7 @@ func (s *stager) stage(ctx context.Context, it *item) (trigger.Location, error) 
 		old := it.source
 		old.Location.Key += ":" + s.use.Memory.Versions[it.versionKey()]
 		if !strings.HasSuffix(old.Location.Key, ":") {
-			if v, err := s.loader.Reader.Value(ctx, old); err == nil && hashOf([]byte(v.Text)) == it.content.SHA256 {
+			if v, err := s.loader.Reader.Value(ctx, old); err == nil && hashing.Bytes([]byte(v.Text)) == it.content.SHA256 {
 				it.content.Version = v.Version
 			}
 		}
@@ -127,13 +126,8 @@ func (s *stager) stage(ctx context.Context, it *item) (trigger.Location, error) 
 	return s.copy(ctx, it.content.SHA256, func(w io.Writer) error { return s.loader.Reader.Copy(ctx, w, it.origin(), it.content) })
 }
 
-func hashOf(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
-
 func (s *stager) copyBytes(ctx context.Context, body []byte) (trigger.Location, error) {
-	return s.copy(ctx, hashOf(body), func(w io.Writer) error {
+	return s.copy(ctx, hashing.Bytes(body), func(w io.Writer) error {
 		_, err := w.Write(body)
 		return err
 	})

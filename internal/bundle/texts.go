@@ -23,6 +23,16 @@ func (b *Bundle) text(ctx context.Context, it *item) ([]byte, error) {
 	return b.loader.Reader.Bytes(ctx, it.source, it.content)
 }
 
+// Text returns the template or include with that hash, or nil if the bundle has none.
+func (b *Bundle) Text(ctx context.Context, sum string) ([]byte, error) {
+	for it := range b.root.all() {
+		if it.tracked && it.isTemplate() && it.content.SHA256 == sum {
+			return b.text(ctx, it)
+		}
+	}
+	return nil, nil
+}
+
 // textsOf lists the templates and includes of a revision, which may be nil.
 func textsOf(r *store.Revision) []store.Content {
 	if r == nil {

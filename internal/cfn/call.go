@@ -9,6 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"github.com/restack/restack/internal/awsclient"
 )
 
 // Verb is the kind of a call.
@@ -56,13 +58,6 @@ type Inputs struct {
 	// Tags replace all of the stack's. Nil keeps them.
 	Tags         map[string]string `json:"tags"`
 	Capabilities []string          `json:"capabilities,omitempty"`
-}
-
-func optional(s string) *string {
-	if s == "" {
-		return nil
-	}
-	return &s
 }
 
 func (in Inputs) parameters() []types.Parameter {
@@ -116,10 +111,10 @@ func (c Client) send(ctx context.Context, call Call, token string) (string, erro
 	switch call.Verb {
 	case Create:
 		out, err := c.api.CreateStack(ctx, &cloudformation.CreateStackInput{
-			StackName: &call.Stack, ClientRequestToken: &token, TemplateBody: optional(call.Body), TemplateURL: optional(call.URL),
-			Parameters: call.parameters(), Tags: call.tags(), Capabilities: call.capabilities(), RoleARN: optional(call.RoleARN),
+			StackName: &call.Stack, ClientRequestToken: &token, TemplateBody: awsclient.Optional(call.Body), TemplateURL: awsclient.Optional(call.URL),
+			Parameters: call.parameters(), Tags: call.tags(), Capabilities: call.capabilities(), RoleARN: awsclient.Optional(call.RoleARN),
 			NotificationARNs: call.NotifyARNs, RollbackConfiguration: call.rollback(), DisableRollback: keepFailed,
-			EnableTerminationProtection: call.Protect, StackPolicyBody: optional(call.Policy),
+			EnableTerminationProtection: call.Protect, StackPolicyBody: awsclient.Optional(call.Policy),
 		})
 		if err != nil {
 			return "", err
@@ -127,17 +122,17 @@ func (c Client) send(ctx context.Context, call Call, token string) (string, erro
 		return aws.ToString(out.StackId), nil
 	case Update:
 		_, err = c.api.UpdateStack(ctx, &cloudformation.UpdateStackInput{
-			StackName: &call.Stack, ClientRequestToken: &token, TemplateBody: optional(call.Body), TemplateURL: optional(call.URL),
-			Parameters: call.parameters(), Tags: call.tags(), Capabilities: call.capabilities(), RoleARN: optional(call.RoleARN),
+			StackName: &call.Stack, ClientRequestToken: &token, TemplateBody: awsclient.Optional(call.Body), TemplateURL: awsclient.Optional(call.URL),
+			Parameters: call.parameters(), Tags: call.tags(), Capabilities: call.capabilities(), RoleARN: awsclient.Optional(call.RoleARN),
 			NotificationARNs: call.NotifyARNs, RollbackConfiguration: call.rollback(), DisableRollback: keepFailed,
 		})
 	case Delete:
 		_, err = c.api.DeleteStack(ctx, &cloudformation.DeleteStackInput{
-			StackName: &call.Stack, ClientRequestToken: &token, RoleARN: optional(call.RoleARN),
+			StackName: &call.Stack, ClientRequestToken: &token, RoleARN: awsclient.Optional(call.RoleARN),
 		})
 	case ContinueRollback:
 		_, err = c.api.ContinueUpdateRollback(ctx, &cloudformation.ContinueUpdateRollbackInput{
-			StackName: &call.Stack, ClientRequestToken: &token, RoleARN: optional(call.RoleARN),
+			StackName: &call.Stack, ClientRequestToken: &token, RoleARN: awsclient.Optional(call.RoleARN),
 		})
 	}
 	return call.Stack, err

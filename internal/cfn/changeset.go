@@ -40,8 +40,8 @@ func (c Client) Preview(ctx context.Context, name string, call Call) (changes []
 	in := &cloudformation.CreateChangeSetInput{
 		StackName: &name, ChangeSetName: aws.String(previewPrefix + suffix), ClientToken: aws.String(previewPrefix + suffix),
 		ChangeSetType: types.ChangeSetTypeUpdate, IncludeNestedStacks: aws.Bool(true),
-		TemplateBody: optional(call.Body), TemplateURL: optional(call.URL), Parameters: call.parameters(), Tags: call.tags(),
-		Capabilities: call.capabilities(), RoleARN: optional(call.RoleARN), NotificationARNs: call.NotifyARNs, RollbackConfiguration: call.rollback(),
+		TemplateBody: awsclient.Optional(call.Body), TemplateURL: awsclient.Optional(call.URL), Parameters: call.parameters(), Tags: call.tags(),
+		Capabilities: call.capabilities(), RoleARN: awsclient.Optional(call.RoleARN), NotificationARNs: call.NotifyARNs, RollbackConfiguration: call.rollback(),
 	}
 	if call.Verb == Create {
 		suffix = "-preview-" + suffix

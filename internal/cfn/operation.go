@@ -246,7 +246,7 @@ func (o *operation) result(ctx context.Context) (Result, error) {
 	if r.Status != o.call.Verb.lastStatus() {
 		r.End = Failed
 		r.Message = fmt.Sprintf("%s ended in %s: %s", o.call.Verb, r.Status, cmp.Or(o.cause(ctx, o.events, ""), "no event gives a reason"))
-		r.Message += o.findings(ctx, r.Message, cloudformation.DescribeEventsInput{StackName: &o.id, OperationId: optional(last.OperationID)})
+		r.Message += o.findings(ctx, r.Message, cloudformation.DescribeEventsInput{StackName: &o.id, OperationId: awsclient.Optional(last.OperationID)})
 	} else if i := slices.IndexFunc(o.events, func(e Event) bool { return e.Status == "DELETE_FAILED" }); i >= 0 {
 		r.Message = fmt.Sprintf("%s could not be deleted in the clean-up, and may be left over: %s", o.events[i].LogicalID, o.events[i].Reason)
 	}

@@ -7,6 +7,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"github.com/restack/restack/internal/awsclient"
 )
 
 // The calls on a set's instances. Create, Update and Delete concern the set itself.
@@ -90,8 +92,8 @@ func (c Sets) create(ctx context.Context, name string, d *Definition, token stri
 	}
 	out, err := c.api.CreateStackSet(ctx, &cloudformation.CreateStackSetInput{
 		StackSetName: &name, ClientRequestToken: &token, CallAs: c.as, PermissionModel: model, AutoDeployment: d.Auto.api(),
-		TemplateBody: optional(d.Body), TemplateURL: optional(d.URL), Parameters: d.parameters(), Tags: d.tags(), Capabilities: d.capabilities(),
-		AdministrationRoleARN: optional(d.AdminRole), ExecutionRoleName: optional(d.ExecutionRole),
+		TemplateBody: awsclient.Optional(d.Body), TemplateURL: awsclient.Optional(d.URL), Parameters: d.parameters(), Tags: d.tags(), Capabilities: d.capabilities(),
+		AdministrationRoleARN: awsclient.Optional(d.AdminRole), ExecutionRoleName: awsclient.Optional(d.ExecutionRole),
 	})
 	if err != nil {
 		return "", err
@@ -107,8 +109,8 @@ func (c Sets) start(ctx context.Context, set string, call SetCall, token string)
 	case Update:
 		out, err := c.api.UpdateStackSet(ctx, &cloudformation.UpdateStackSetInput{
 			StackSetName: &set, OperationId: &token, CallAs: c.as, OperationPreferences: preferences, AutoDeployment: d.Auto.api(),
-			TemplateBody: optional(d.Body), TemplateURL: optional(d.URL), Parameters: d.parameters(), Tags: d.tags(), Capabilities: d.capabilities(),
-			AdministrationRoleARN: optional(d.AdminRole), ExecutionRoleName: optional(d.ExecutionRole),
+			TemplateBody: awsclient.Optional(d.Body), TemplateURL: awsclient.Optional(d.URL), Parameters: d.parameters(), Tags: d.tags(), Capabilities: d.capabilities(),
+			AdministrationRoleARN: awsclient.Optional(d.AdminRole), ExecutionRoleName: awsclient.Optional(d.ExecutionRole),
 		})
 		if err != nil {
 			return nil, err

@@ -173,19 +173,33 @@ func (c *Config) Validate() error {
 	return c.instances[0].module.report(check(c.instances, true))
 }
 
-// Specs returns the stacks, and the stack that each stack set makes, as far as they are known
-// offline, without a Session. What Validate would report is left out of them.
-func (c *Config) Specs() []stack.Spec {
-	var specs []stack.Spec
-	for _, in := range c.instances {
-		switch in.block.kind.name {
-		case stack.KindName:
-			specs = append(specs, decodeStack(in.decoder(nil), stackArguments))
-		case stackset.KindName:
-			specs = append(specs, decodeStack(in.decoder(nil), templateArguments))
+// OfflineStack is a stack, or the stack that a stack set makes, as far as the config tells. It has no Session.
+type OfflineStack struct {
+	stack.Spec
+	// Node is its index in Nodes.
+	Node int
+	// InSet says that it runs wherever its stack set has instances.
+	InSet bool
+	// Account and Region are empty unless the config gives them.
+	Account, Region string
+}
+
+// Stacks returns the stacks and stack sets. What Validate would report is left out of them.
+func (c *Config) Stacks() []OfflineStack {
+	var stacks []OfflineStack
+	for i, in := range c.instances {
+		s := OfflineStack{Node: i, InSet: in.block.kind.name == stackset.KindName, Account: in.identity.knownAccount(), Region: in.identity.Region}
+		switch {
+		case s.InSet:
+			s.Spec = decodeStack(in.decoder(nil), templateArguments)
+		case in.block.kind.name == stack.KindName:
+			s.Spec = decodeStack(in.decoder(nil), stackArguments)
+		default:
+			continue
 		}
+		stacks = append(stacks, s)
 	}
-	return specs
+	return stacks
 }
 
 // check decodes the instances with every output unknown.

@@ -108,7 +108,7 @@ func TestVariables(t *testing.T) {
 			if tc.err != "" {
 				_, err := Load(tc.opts)
 				wantError(t, err, tc.err)
-			} else if got := mustLoad(t, tc.opts).Specs()[0].Parameters["P"].Value; got != tc.want {
+			} else if got := mustLoad(t, tc.opts).Stacks()[0].Parameters["P"].Value; got != tc.want {
 				t.Errorf("got %q, want %q", got, tc.want)
 			}
 		})

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"context"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/restack/restack/customres"
+	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
 )
@@ -37,21 +37,10 @@ func customKind() *kind {
 		arguments: slices.Concat(argumentNames(customArguments), commonArguments),
 		fields:    []string{"id", "old_resource_properties"}, outputs: "data",
 		check: func(d *decoder) { decodeCustom(d) },
-		bind: func(in *instance, env Env, n *reconcile.Node) {
-			n.Resolve = func(ctx context.Context, up reconcile.Upstream) (reconcile.Spec, error) {
-				d := in.decoder(up)
-				spec := decodeCustom(d)
-				if err := d.err(); err != nil {
-					return nil, err
-				}
-				session, err := in.session(ctx, env)
-				if err != nil {
-					return nil, err
-				}
-				spec.Identity = customres.Identity(session.Identity)
-				return env.customResources().Bind(spec), nil
-			}
-		},
+		bind: resolving(decodeCustom, func(env Env, spec customres.Spec, session *awsclient.Session) reconcile.Spec {
+			spec.Identity = customres.Identity(session.Identity)
+			return env.customResources().Bind(spec)
+		}),
 	}
 }
 
@@ -63,9 +52,8 @@ func decodeCustom(d *decoder) customres.Spec {
 	d.argument("assume_role") // its external id may be secret
 	spec.Partial, spec.Secrets = d.partial, d.secretTexts()
 	if err := spec.Check(); err != nil && d.problems == nil {
-		summary, detail, _ := strings.Cut(err.Error(), "\n")
-		argument, _, _ := strings.Cut(summary, " ")
-		d.problems = append(d.problems, problemAt(in.argument(argument).at, summary, detail))
+		argument, _, _ := strings.Cut(err.Error(), " ")
+		d.problems = append(d.problems, problemFrom(in.argument(argument).at, err))
 	}
 	return spec
 }

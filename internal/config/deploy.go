@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/restack/restack/internal/paramfile"
 	"github.com/restack/restack/internal/stack"
 	"github.com/restack/restack/reconcile"
 )
@@ -89,16 +90,12 @@ func (d Deploy) instance() (*instance, error) {
 }
 
 func pairs(flag string, given []string) *term {
-	entries := make(map[string]*term, len(given))
-	for i, pair := range given {
-		key, value, ok := strings.Cut(pair, "=")
-		if !ok || key == "" {
-			// The text is not quoted: it may be the second half of a secret.
-			return failure(problemAt(hcl.Range{Filename: flag}, fmt.Sprintf("value number %d is not KEY=VALUE", i+1), "Give the flag once for each key, and quote a value that has spaces."))
-		}
-		if key == "ParameterKey" && strings.Contains(value, ",ParameterValue=") {
-			key, value, _ = strings.Cut(value, ",ParameterValue=") // as the aws cli spells it
-		}
+	values, err := paramfile.Pairs(given)
+	if err != nil {
+		return failure(problemFrom(hcl.Range{Filename: flag}, err))
+	}
+	entries := make(map[string]*term, len(values))
+	for key, value := range values {
 		entries[cty.NormalizeString(key)] = stringTerm(value)
 	}
 	return mapTerm(entries)

@@ -3,7 +3,6 @@ package config
 import (
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,6 +18,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
+	"github.com/restack/restack/internal/hashing"
 	"github.com/restack/restack/internal/text"
 )
 
@@ -185,10 +185,7 @@ func base64Decode(args []string) (cty.Value, error) {
 	return cty.StringVal(string(data)), err
 }
 
-func hexDigest(s string) string {
-	sum := sha256.Sum256([]byte(s))
-	return hex.EncodeToString(sum[:])
-}
+func hexDigest(s string) string { return hashing.Bytes([]byte(s)) }
 
 func base64Digest(s string) string {
 	sum := sha256.Sum256([]byte(s))

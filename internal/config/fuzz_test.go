@@ -27,7 +27,7 @@ func FuzzLoad(f *testing.F) {
 		cfg, err := Load(Options{Path: path, Vars: []string{"key=canary-secret"}})
 		if err == nil {
 			cfg.Nodes(Env{})
-			cfg.Specs()
+			cfg.Stacks()
 		} else if strings.Contains(err.Error(), "canary-secret") {
 			t.Fatalf("the error shows the secret: %v", err)
 		}

@@ -62,7 +62,7 @@ func TestInstances(t *testing.T) {
 		stackBlock("c", "count = 2", `triggers = count.index == 0 ? "" : stack.c[count.index - 1].id`)+stackBlock("d", "depends_on = [stack.c]"))
 	var got []string
 	for i, n := range c.Nodes(Env{})[5:] {
-		got = append(got, fmt.Sprint(n.Address, " ", c.Specs()[i+5].Name, " ", n.DependsOn))
+		got = append(got, fmt.Sprint(n.Address, " ", c.Stacks()[i+5].Name, " ", n.DependsOn))
 	}
 	want := []string{
 		`stack.my_fn["eu"] my-fn-eu [stack.l[1] stack.m["eu"]]`, `stack.my_fn["us"] my-fn-us [stack.l[1] stack.m["us"]]`,

@@ -5,7 +5,8 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
 	"github.com/restack/restack/customres"
 	"github.com/restack/restack/internal/awsclient"
@@ -99,7 +100,7 @@ func (m *module) identify(instances []*instance) {
 		if !nameForm.pattern.MatchString(in.name) {
 			m.add(problemAt(at, fmt.Sprintf("%s cannot be named %.200q", in.address, in.name), fmt.Sprintf("The name must be %s.", nameForm.what)))
 		}
-		p := place{in.occupies(), in.name, in.identity.Region, in.identity.owner()}
+		p := place{in.occupies(), in.name, in.identity.Region, cmp.Or(in.identity.knownAccount(), "profile "+in.identity.Profile)}
 		if first := seen[p]; first != nil {
 			m.add(problemAt(at, fmt.Sprintf("%s and %s are the same %s", first.address, in.address, p.kind),
 				fmt.Sprintf("Both are named %q, in one account and region. The first is at %s. Give each its own name.", in.name, origin(first.block.at))))
@@ -117,13 +118,10 @@ func (in *instance) occupies() string {
 	return in.block.kind.name
 }
 
-// owner is the account if that can be told offline, and otherwise what will decide it.
-func (id identity) owner() string {
-	var fromRole string
-	if parts := strings.Split(id.RoleARN, ":"); len(parts) > 4 {
-		fromRole = parts[4]
-	}
-	return cmp.Or(id.account, fromRole, "profile "+id.Profile)
+// knownAccount is "" unless the account can be told offline.
+func (id identity) knownAccount() string {
+	role, _ := arn.Parse(id.RoleARN) // no role has no account
+	return cmp.Or(id.account, role.AccountID)
 }
 
 func (in *instance) session(ctx context.Context, env Env) (*awsclient.Session, error) {

@@ -1,8 +1,10 @@
 package config
 
 import (
+	"context"
 	"slices"
 
+	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/reconcile"
 )
 
@@ -52,6 +54,24 @@ func decodeInto[S any](d *decoder, table []argument[S], spec *S) {
 	for _, a := range table {
 		if v := d.argument(a.name); !v.isNull() && !v.failed() {
 			a.set(d, v, spec)
+		}
+	}
+}
+
+// resolving returns the bind of a kind of resource.
+func resolving[S any](decode func(*decoder) S, bind func(Env, S, *awsclient.Session) reconcile.Spec) func(*instance, Env, *reconcile.Node) {
+	return func(in *instance, env Env, n *reconcile.Node) {
+		n.Resolve = func(ctx context.Context, up reconcile.Upstream) (reconcile.Spec, error) {
+			d := in.decoder(up)
+			spec := decode(d)
+			if err := d.err(); err != nil {
+				return nil, err
+			}
+			session, err := in.session(ctx, env)
+			if err != nil {
+				return nil, err
+			}
+			return bind(env, spec, session), nil
 		}
 	}
 }

@@ -33,6 +33,12 @@ func problemAt(at hcl.Range, summary, detail string) problem {
 	return problem{at: at, summary: summary, detail: detail}
 }
 
+// problemFrom takes an error's first line as the summary.
+func problemFrom(at hcl.Range, err error) problem {
+	summary, detail, _ := strings.Cut(err.Error(), "\n")
+	return problemAt(at, summary, detail)
+}
+
 func tooLarge(at hcl.Range) problem {
 	return problemAt(at, fmt.Sprintf("this value is larger than %d MB", maxValueSize>>20), "Look for values that repeat each other.")
 }

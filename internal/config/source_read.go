@@ -2,7 +2,6 @@ package config
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -87,7 +86,7 @@ func (n *sourceNode) readValue(ctx context.Context, spec sourceSpec, src trigger
 	if err != nil {
 		return reconcile.Reading{}, err
 	}
-	content := trigger.Content{SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(v.Text))), Size: int64(len(v.Text))}
+	content := trigger.Content{SHA256: hexDigest(v.Text), Size: int64(len(v.Text))}
 	reading := describe(spec.location, content, v.Secret)
 	reading.Values.Fields["value"] = store.StringValue(v.Text, v.Secret)
 	reading.Values.Fields["version"] = store.StringValue(v.Version, false)

@@ -101,7 +101,7 @@ func TestSecretSource(t *testing.T) {
 
 func TestFollow(t *testing.T) {
 	for line, want := range map[string][]string{``: nil, `follow = []`: {}, `follow = ["ssm", "code"]`: {"code", "ssm"}} {
-		if diff := cmp.Diff(want, load(t, stackBlock("a", line)).Specs()[0].Content.Follow); diff != "" {
+		if diff := cmp.Diff(want, load(t, stackBlock("a", line)).Stacks()[0].Content.Follow); diff != "" {
 			t.Error(line, diff)
 		}
 	}

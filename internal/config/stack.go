@@ -1,12 +1,12 @@
 package config
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/internal/stack"
 	"github.com/restack/restack/reconcile"
@@ -41,25 +41,16 @@ var stackArguments = slices.Concat(templateArguments, []argument[stack.Spec]{
 })
 
 func stackKind() *kind {
+	decode := func(d *decoder) stack.Spec { return decodeStack(d, stackArguments) }
 	return &kind{
 		name: stack.KindName, resource: true,
 		arguments: slices.Concat(argumentNames(stackArguments), commonArguments),
 		fields:    []string{"id"}, outputs: "outputs",
-		check: func(d *decoder) { decodeStack(d, stackArguments) },
-		bind: func(in *instance, env Env, n *reconcile.Node) {
-			n.Resolve = func(ctx context.Context, up reconcile.Upstream) (reconcile.Spec, error) {
-				d := in.decoder(up)
-				spec := decodeStack(d, stackArguments)
-				err := d.err()
-				if err == nil {
-					spec.Session, err = in.session(ctx, env)
-				}
-				if err != nil {
-					return nil, err
-				}
-				return env.Stacks.Bind(spec), nil
-			}
-		},
+		check: func(d *decoder) { decode(d) },
+		bind: resolving(decode, func(env Env, spec stack.Spec, session *awsclient.Session) reconcile.Spec {
+			spec.Session = session
+			return env.Stacks.Bind(spec)
+		}),
 	}
 }
 

@@ -38,7 +38,7 @@ func TestValues(t *testing.T) {
 	} {
 		t.Run(expr, func(t *testing.T) {
 			c := load(t, stackBlock("a", "parameters = {\nAbsent = null\nP = "+expr+"\n}"), "f", "n=${n}")
-			if diff := cmp.Diff(texts{"P": {Value: want}}, c.Specs()[0].Parameters); diff != "" {
+			if diff := cmp.Diff(texts{"P": {Value: want}}, c.Stacks()[0].Parameters); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -138,7 +138,7 @@ func TestLocate(t *testing.T) {
 }
 
 func TestDeployEqualsItsBlock(t *testing.T) {
-	want := load(t, stackBlock("a", `parameters = { P = "1.10=", Q = "" }`, `triggers = { v = 2 }`, `capabilities = ["IAM", "AUTO_EXPAND"]`)).Specs()[0]
+	want := load(t, stackBlock("a", `parameters = { P = "1.10=", Q = "" }`, `triggers = { v = 2 }`, `capabilities = ["IAM", "AUTO_EXPAND"]`)).Stacks()[0].Spec
 	want.Origin = ""
 	d := Deploy{Name: "a", Template: "t.yaml", Parameters: []string{"P=1.10=", "Q="}, Triggers: []string{"v=2"}, Capabilities: []string{"IAM,AUTO_EXPAND"}}
 	in, err := d.instance()

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"regexp"
@@ -9,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/stackset"
 	"github.com/restack/restack/reconcile"
 )
@@ -48,20 +48,10 @@ func stackSetKind() *kind {
 		arguments: slices.Concat(argumentNames(templateArguments), argumentNames(stackSetArguments), commonArguments),
 		fields:    []string{"id"},
 		check:     func(d *decoder) { decodeStackSet(d) },
-		bind: func(in *instance, env Env, n *reconcile.Node) {
-			n.Resolve = func(ctx context.Context, up reconcile.Upstream) (reconcile.Spec, error) {
-				d := in.decoder(up)
-				spec := decodeStackSet(d)
-				err := d.err()
-				if err == nil {
-					spec.Session, err = in.session(ctx, env)
-				}
-				if err != nil {
-					return nil, err
-				}
-				return env.StackSets.Bind(spec), nil
-			}
-		},
+		bind: resolving(decodeStackSet, func(env Env, spec stackset.Spec, session *awsclient.Session) reconcile.Spec {
+			spec.Session = session
+			return env.StackSets.Bind(spec)
+		}),
 	}
 }
 

@@ -79,7 +79,7 @@ func Run(ctx context.Context, opts Options) error {
 		d.Log.Warn("notification failed", "error", err)
 	}})
 	if d.Queue != "" {
-		d.running.Go(func() { ListenToQueue(ctx, d.Pool, d.Queue, d.Log, d.onUpload) })
+		d.running.Go(func() { listenToQueue(ctx, d.Pool, d.Queue, d.Log, d.onUpload) })
 	}
 	d.controlsChanged(ctx)
 	d.Log.Info("watching", "interval", d.Interval.String(), "state", d.Source.State())

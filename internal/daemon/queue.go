@@ -29,9 +29,9 @@ const (
 	queueLastRetry  = time.Minute
 )
 
-// ListenToQueue calls wake with the objects that the S3 events in an SQS queue
+// listenToQueue calls wake with the objects that the S3 events in an SQS queue
 // name, until ctx ends. It deletes every message, and outlasts every error.
-func ListenToQueue(ctx context.Context, pool *awsclient.Pool, url string, log *slog.Logger, wake func(changed []trigger.Location)) {
+func listenToQueue(ctx context.Context, pool *awsclient.Pool, url string, log *slog.Logger, wake func(changed []trigger.Location)) {
 	q := eventQueue{pool: pool, url: url, log: log.With("queue", url), wake: wake}
 	var retry time.Duration
 	for {

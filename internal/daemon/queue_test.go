@@ -42,7 +42,7 @@ func (s scriptedSQS) listen(t *testing.T, wake func([]trigger.Location)) {
 		began := time.Now()
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 		defer cancel()
-		ListenToQueue(ctx, pool, "https://sqs.eu-west-1.example.test/1/q", slog.New(slog.DiscardHandler), wake)
+		listenToQueue(ctx, pool, "https://sqs.eu-west-1.example.test/1/q", slog.New(slog.DiscardHandler), wake)
 		if took := time.Since(began); took != 10*time.Minute {
 			t.Errorf("it returned after %s, want when its context ended", took)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/restack/restack/internal/addr"
 	"github.com/restack/restack/store"
 )
 
@@ -44,13 +45,8 @@ type message struct {
 	id string
 }
 
-func blockOf(address string) string {
-	name, _, _ := strings.Cut(address, "[")
-	return name
-}
-
 func newMessage(group []occurrence) message {
-	m := message{FormatVersion: formatVersion, Event: group[0].event, Block: blockOf(group[0].resource.Address)}
+	m := message{FormatVersion: formatVersion, Event: group[0].event, Block: addr.Block(group[0].resource.Address)}
 	var ids []string
 	for _, o := range group {
 		m.Resources, ids = append(m.Resources, o.resource), append(ids, o.resource.Address, o.id)

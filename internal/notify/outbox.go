@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/restack/restack/internal/addr"
 )
 
 const (
@@ -117,7 +119,7 @@ func arrange(batch []occurrence) (groups [][]occurrence, recoveries []occurrence
 			recoveries = append(recoveries, o)
 			continue
 		}
-		k := kind{blockOf(o.resource.Address), o.event}
+		k := kind{addr.Block(o.resource.Address), o.event}
 		i, ok := open[k]
 		if !ok || i < after[o.resource.Address] {
 			i, groups = len(groups), append(groups, nil)

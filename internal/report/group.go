@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/restack/restack/internal/addr"
 	"github.com/restack/restack/reconcile"
 )
 
@@ -23,7 +24,7 @@ func grouped(results []reconcile.Result) []group {
 	var groups []group
 	index := map[string]int{}
 	for _, r := range results {
-		block, _, _ := strings.Cut(r.Address, "[")
+		block := addr.Block(r.Address)
 		word, _ := verdict(r)
 		key := incidental.ReplaceAllString(fmt.Sprintln(block, word, r.Reasons, r.Notes, r.Err, r.Effects, messages(r)), "")
 		key = strings.ReplaceAll(key, r.Address, "")
@@ -41,7 +42,7 @@ func (g group) subject() string {
 	if len(g) == 1 {
 		return Clean(g[0].Address)
 	}
-	block, _, _ := strings.Cut(g[0].Address, "[")
+	block := addr.Block(g[0].Address)
 	return fmt.Sprintf("%s (%d instances)", Clean(block), len(g))
 }
 

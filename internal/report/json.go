@@ -51,8 +51,8 @@ type custom struct {
 }
 
 func customOf(v store.Values, show bool) *custom {
-	fields := Raw(v.Fields, show)
-	return &custom{fields["id"], Raw(v.Outputs, show), fields["old_resource_properties"]}
+	fields := rawValues(v.Fields, show)
+	return &custom{fields["id"], rawValues(v.Outputs, show), fields["old_resource_properties"]}
 }
 
 // OfferedJSON returns all that a resource offers, as one object.
@@ -60,7 +60,7 @@ func OfferedJSON(key store.Key, v store.Values, show bool) (json.RawMessage, err
 	if key.Kind == customres.KindName {
 		return json.Marshal(customOf(v, show))
 	}
-	return json.Marshal(Raw(v.Outputs, show))
+	return json.Marshal(rawValues(v.Outputs, show))
 }
 
 type diff struct {
@@ -120,7 +120,7 @@ func resourceOf(r reconcile.Result) resource {
 	out := resource{
 		identity: identify(r.Address, r.Key), Action: r.Action, Status: r.Status, Digest: orNull(r.Digest),
 		Reasons: orEmpty(r.Reasons), Inputs: []input{}, DependsOn: orEmpty(r.DependsOn), References: r.References,
-		Outputs: Raw(r.Values.Outputs, false), Notes: orEmpty(r.Notes), Events: orEmpty(r.History),
+		Outputs: rawValues(r.Values.Outputs, false), Notes: orEmpty(r.Notes), Events: orEmpty(r.History),
 	}
 	if strings.HasPrefix(r.Address, customres.KindName+".") {
 		out.Outputs, out.custom = nil, customOf(r.Values, false)
@@ -144,8 +144,8 @@ func resourceOf(r reconcile.Result) resource {
 	return out
 }
 
-// Raw returns values as JSON, with the secret ones masked unless show is set.
-func Raw(values map[string]store.Value, show bool) map[string]json.RawMessage {
+// rawValues returns values as JSON, with the secret ones masked unless show is set.
+func rawValues(values map[string]store.Value, show bool) map[string]json.RawMessage {
 	raw := make(map[string]json.RawMessage, len(values))
 	for key, v := range values {
 		raw[key] = Masked(v, show).JSON

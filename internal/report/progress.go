@@ -9,6 +9,7 @@ import (
 
 	"github.com/fatih/color"
 
+	"github.com/restack/restack/internal/addr"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/trigger"
 )
@@ -70,7 +71,7 @@ func (p *Progress) note(e reconcile.Event) bool {
 	if !strings.HasSuffix(e.Status, "_FAILED") {
 		return e.Action == "" && e.Status == ""
 	}
-	block, _, _ := strings.Cut(e.Address, "[")
+	block := addr.Block(e.Address)
 	f := failure{block, e.Resource, e.Status}
 	first := !p.shown[f]
 	p.shown[f], p.troubled[e.Address] = true, true

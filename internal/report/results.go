@@ -26,19 +26,19 @@ func Resources(results []reconcile.Result) []reconcile.Result {
 	return slices.DeleteFunc(slices.Clone(results), func(r reconcile.Result) bool { return r.Source && r.Err == nil })
 }
 
-// IsNews reports whether cron should mail about r.
-func IsNews(r reconcile.Result) bool {
+// isNews reports whether cron should mail about r.
+func isNews(r reconcile.Result) bool {
 	return r.Err != nil || len(r.History) > 0 || r.Status == reconcile.Pending || r.Status == reconcile.Held
 }
 
 // Results prints a pass's results to out, and its errors to errs.
 func Results(out, errs *Stream, results []reconcile.Result, style Style) {
-	if style.Quiet && !slices.ContainsFunc(results, IsNews) {
+	if style.Quiet && !slices.ContainsFunc(results, isNews) {
 		return
 	}
 	for _, g := range grouped(results) {
 		r := g[0]
-		if (style.Quiet || len(results) > many) && !IsNews(r) && r.Status == reconcile.Converged {
+		if (style.Quiet || len(results) > many) && !isNews(r) && r.Status == reconcile.Converged {
 			continue
 		}
 		word, colour := verdict(r)
@@ -102,7 +102,7 @@ func verdict(r reconcile.Result) (string, color.Attribute) {
 
 func (s *Stream) details(r reconcile.Result, style Style) {
 	for _, reason := range r.Reasons {
-		s.Line(" ", Reason(reason))
+		s.Line(" ", wordReason(reason))
 	}
 	for _, message := range messages(r) {
 		s.Line("  note:", indent(message, "    "))

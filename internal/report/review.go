@@ -13,7 +13,7 @@ import (
 func (s *Stream) Held(r reconcile.Result) {
 	s.Line(Name(r), "is held at", Short(r.Digest))
 	for _, reason := range r.Reasons {
-		s.Line(" ", Reason(reason))
+		s.Line(" ", wordReason(reason))
 	}
 	// The last note says how to approve.
 	for _, why := range r.Notes[:max(len(r.Notes)-1, 0)] {

@@ -79,7 +79,7 @@ func (s *Stream) History(rec *store.Record) {
 		parts := []string{" ", e.Time.UTC().Format(time.RFC3339), string(e.Action), strings.ReplaceAll(string(e.Result), "_", " "), Short(e.Digest), e.Token}
 		s.Line(slices.DeleteFunc(parts, func(part string) bool { return part == "" || part == string(store.None) })...)
 		for _, reason := range e.Reasons {
-			s.Line("   ", Reason(reason))
+			s.Line("   ", wordReason(reason))
 		}
 		if e.Message != "" {
 			s.Line("   ", indent(e.Message, "    "))

@@ -112,8 +112,7 @@ func place(location string) string {
 	return Clean(location)
 }
 
-// Reason words one reason.
-func Reason(r store.Reason) string {
+func wordReason(r store.Reason) string {
 	input := place(r.Input)
 	switch {
 	case r.From == "" && r.To == "":

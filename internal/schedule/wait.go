@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"context"
-	"sync"
 	"time"
 )
 
@@ -29,24 +28,4 @@ func (p *Pace) Wait(ctx context.Context) error {
 	d := max(p.next, p.First)
 	p.next = min(2*d, p.Most)
 	return Sleep(ctx, d)
-}
-
-// Claims keeps each key in one pair of hands. The zero value is ready.
-type Claims[K comparable] struct {
-	held sync.Map
-}
-
-// Take claims key, and reports false if it is claimed already.
-func (c *Claims[K]) Take(key K) bool {
-	_, taken := c.held.LoadOrStore(key, struct{}{})
-	return !taken
-}
-
-// Release ends the claim on key.
-func (c *Claims[K]) Release(key K) { c.held.Delete(key) }
-
-// Held reports whether key is claimed.
-func (c *Claims[K]) Held(key K) bool {
-	_, held := c.held.Load(key)
-	return held
 }

@@ -1,6 +1,5 @@
 // Package schedule orders work: a graph of keys that is walked concurrently,
-// slots that bound how much runs at once, and claims that keep one key in one
-// pair of hands.
+// paced waits, and claims that keep one key in one pair of hands.
 package schedule
 
 import "slices"

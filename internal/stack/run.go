@@ -31,7 +31,7 @@ func (k *Kind) Run(ctx context.Context, job *reconcile.Job) (outcome reconcile.O
 	if err := json.Unmarshal(job.Request, &r.request); err != nil {
 		return outcome, fmt.Errorf("read the stored request: %w", err)
 	}
-	if r.state, err = stateOf(job.Record); err != nil {
+	if r.state, err = resource.StateOf[state](job.Record); err != nil {
 		return outcome, err
 	}
 	if r.session, err = k.Pool.SessionIn(ctx, r.Next.Identity, job.Record.Key.Account); err != nil {

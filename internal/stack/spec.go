@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/restack/restack/internal/resource"
-	"github.com/restack/restack/internal/template"
 	"github.com/restack/restack/reconcile"
 )
 
@@ -27,9 +26,6 @@ type Spec struct {
 	Alarms          []reconcile.Text
 	DisableRollback bool
 }
-
-// Check reports what is wrong between a spec and its template, whatever is deployed.
-func Check(spec Spec, t template.Summary) error { return spec.Check(t) }
 
 func plainList(values []reconcile.Text) []string {
 	texts := []string{}

@@ -1,8 +1,6 @@
 package stack
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -13,6 +11,7 @@ import (
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/bundle"
 	"github.com/restack/restack/internal/cfn"
+	"github.com/restack/restack/internal/hashing"
 	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/internal/secret"
 	"github.com/restack/restack/store"
@@ -58,22 +57,9 @@ func (m *managed) include(sent managed) {
 	m.Role, m.Notify, m.Alarms = m.Role || sent.Role, m.Notify || sent.Notify, m.Alarms || sent.Alarms
 }
 
-func stateOf(rec *store.Record) (state, error) {
-	var s state
-	if len(rec.State) == 0 {
-		return s, nil
-	}
-	if err := json.Unmarshal(rec.State, &s); err != nil {
-		return s, fmt.Errorf("read the record of %s: %w", rec.Key, err)
-	}
-	return s, nil
-}
-
 // mark changes with every operation on the stack. The values are for emulators that keep no time.
 func mark(s *cfn.Stack) string {
-	h := sha256.New()
-	_, _ = fmt.Fprintf(h, "%q %q %q %d %q %q %q", s.ID, s.Status, s.Description, s.Updated.UnixMilli(), s.Parameters, s.Tags, s.Outputs) // a hash never fails
-	return hex.EncodeToString(h.Sum(nil)[:16])
+	return hashing.Bytes(fmt.Appendf(nil, "%q %q %q %d %q %q %q", s.ID, s.Status, s.Description, s.Updated.UnixMilli(), s.Parameters, s.Tags, s.Outputs))[:32]
 }
 
 // values returns what m covers, named as the inputs of a revision are.

@@ -45,7 +45,7 @@ func (b bound) Observe(ctx context.Context, view reconcile.View) (*reconcile.Obs
 }
 
 func (o *observer) observe(ctx context.Context) (err error) {
-	if o.state, err = stateOf(o.view.Record); err != nil {
+	if o.state, err = resource.StateOf[state](o.view.Record); err != nil {
 		return err
 	}
 	o.AdminRole = resource.Replayed(o.view, adminRoleInput, o.AdminRole)

@@ -29,7 +29,7 @@ func (o *observer) preview(ctx context.Context, rules []reconcile.Rule) ([]recon
 	if !o.obs.Exists && rules != nil && !slices.Contains(rules, reconcile.HoldIAM) {
 		return nil, nil // a new set replaces and removes nothing
 	}
-	j := &judge{next: o.obs.Revision.Contents}
+	j := &judge{next: o.obs.Revision.Contents, load: o.load}
 	err := o.judge(ctx, j)
 	if errors.Is(err, trigger.ErrMoved) {
 		return nil, reconcile.ErrLookAgain
@@ -45,9 +45,6 @@ func (o *observer) judge(ctx context.Context, j *judge) (err error) {
 	if o.bundle == nil {
 		j.unknown("", "the template is known only after apply")
 		return nil
-	}
-	if j.load, err = o.loader(ctx); err != nil {
-		return err
 	}
 	root := level{name: rootName, given: o.given()}
 	if root.next, err = j.load(ctx, find(j.next, rootName).SHA256); err != nil {
@@ -76,30 +73,16 @@ func (o *observer) runsApplied() bool {
 		o.state.Baseline[rootName] == o.view.Hash(o.state.Deployed.Fingerprint)
 }
 
-// loader returns what parses a template of the new revision, or else a stored one, by its hash.
-func (o *observer) loader(ctx context.Context) (func(context.Context, string) (*template.Template, error), error) {
-	// Against no revision, Diff gives each text once, in the order of the contents.
-	texts, err := o.bundle.Diff(ctx, o.view.Blobs, nil)
+// load parses a template of the new revision, or else a stored one, by its hash.
+func (o *observer) load(ctx context.Context, sum string) (*template.Template, error) {
+	body, err := o.bundle.Text(ctx, sum)
+	if body == nil && err == nil {
+		body, err = o.view.Blobs.Blob(ctx, sum)
+	}
 	if err != nil {
 		return nil, err
 	}
-	var sums []string
-	seen := map[[2]string]bool{}
-	for _, c := range o.obs.Revision.Contents {
-		if key := [2]string{c.Location, c.SHA256}; c.Tracked && (c.Name == rootName || isPart(c)) && !seen[key] {
-			seen[key], sums = true, append(sums, c.SHA256)
-		}
-	}
-	return func(ctx context.Context, sum string) (*template.Template, error) {
-		if i := slices.Index(sums, sum); i >= 0 && len(sums) == len(texts) {
-			return template.Parse([]byte(texts[i].New))
-		}
-		body, err := o.view.Blobs.Blob(ctx, sum)
-		if err != nil {
-			return nil, err
-		}
-		return template.Parse(body)
-	}, nil
+	return template.Parse(body)
 }
 
 // given says, of each parameter, whether its value will differ from the set's.

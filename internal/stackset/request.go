@@ -150,7 +150,7 @@ func (o *observer) managed() managed {
 
 // PrepareDelete implements [reconcile.Kind]. The instances go first, and then the set.
 func (k *Kind) PrepareDelete(ctx context.Context, rec *store.Record) (json.RawMessage, error) {
-	st, err := stateOf(rec)
+	st, err := resource.StateOf[state](rec)
 	if err != nil || rec.ID == "" {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package stackset
 
 import (
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/restack/restack/internal/awsclient"
@@ -51,17 +50,6 @@ type managed struct {
 	Tags          []string `json:"tags,omitempty"`
 	AdminRole     bool     `json:"admin_role,omitempty"`
 	ExecutionRole bool     `json:"execution_role,omitempty"`
-}
-
-func stateOf(rec *store.Record) (state, error) {
-	var s state
-	if len(rec.State) == 0 {
-		return s, nil
-	}
-	if err := json.Unmarshal(rec.State, &s); err != nil {
-		return s, fmt.Errorf("read the record of %s: %w", rec.Key, err)
-	}
-	return s, nil
 }
 
 // values returns what is managed, named as the inputs of a revision are.

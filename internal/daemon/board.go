@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/restack/restack/internal/config"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
 	"github.com/restack/restack/trigger"
@@ -175,10 +176,7 @@ func (b *board) touch(changed []trigger.Location) bool {
 }
 
 func overlaps(locations []string, changed []trigger.Location) bool {
-	return slices.ContainsFunc(locations, func(location string) bool {
-		used, err := trigger.Parse(location, ".")
-		return err == nil && slices.ContainsFunc(changed, func(l trigger.Location) bool { return l.Covers(used) || used.Covers(l) })
-	})
+	return slices.ContainsFunc(locations, func(location string) bool { return config.Concerns(changed, location) })
 }
 
 // mentions finds the object for want of which a look failed.

@@ -1,0 +1,9 @@
+package awsclient
+
+// Optional returns nil for "", so that the SDK leaves the field out.
+func Optional(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}

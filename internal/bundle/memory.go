@@ -1,0 +1,39 @@
+package bundle
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/restack/restack/internal/hashing"
+)
+
+// Memory is what a record keeps of the bundle that was last deployed. Its keys are hashes, since a location may hold a secret.
+type Memory struct {
+	// Readable lists the locations that were read. Losing one of them is an error.
+	Readable []string `json:"readable,omitempty"`
+	// Versions holds the version id that pins each content, so that the same bytes never change a template.
+	Versions map[string]string `json:"versions,omitempty"`
+	// Loose holds the hash of each content that went unpinned.
+	Loose map[string]string `json:"loose,omitempty"`
+}
+
+func keyOf(parts ...string) string {
+	return hashing.Bytes(fmt.Appendf(nil, "%q", parts))[:32]
+}
+
+// Remember returns the memory of the bundle if it is deployed as planned.
+func (b *Bundle) Remember() Memory {
+	m := Memory{Readable: slices.Compact(slices.Sorted(slices.Values(b.readable))), Versions: map[string]string{}, Loose: map[string]string{}}
+	for it := range b.root.all() {
+		switch it.way {
+		case loose:
+			m.Loose[it.looseKey()] = it.content.SHA256
+		case byVersion:
+			m.Versions[it.versionKey()] = it.content.Version
+		default:
+		}
+	}
+	return m
+}
+
+func (it *item) versionKey() string { return keyOf(it.place(), it.content.SHA256) }

@@ -1,0 +1,80 @@
+package reconcile
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/restack/restack/store"
+)
+
+// Kind carries out the operations on one kind of resource.
+type Kind interface {
+	// Run starts the job, or attaches to it, from the stored request alone, and
+	// waits for its end. An error means that the end is not known: the job stays
+	// in the journal, and is run again.
+	Run(context.Context, *Job) (Outcome, error)
+	// PrepareDelete returns the request that deletes what the record describes, or nil if nothing exists.
+	PrepareDelete(context.Context, *store.Record) (json.RawMessage, error)
+}
+
+// Foreseer is a [Kind] that can read many resources with few calls.
+type Foreseer interface {
+	// Foresee is given the records of those that the pass is about to observe. It must not change them.
+	Foresee([]*store.Record)
+}
+
+// Job is an operation from the journal.
+type Job struct {
+	Token   string
+	Request json.RawMessage
+	// Resumed says that the request may have been sent before.
+	Resumed bool
+	// Record is as it was before the operation, and must not be changed.
+	Record *store.Record
+	// Hash is the keyed hash under which secrets are compared.
+	Hash func(string) string
+	// Checkpoint replaces the stored request, so that a job can have several steps.
+	Checkpoint func(context.Context, json.RawMessage) error
+	// Check fails if the record's lock has been lost, or it has been paused. Call it before each send.
+	Check func(context.Context) error
+	// Report shows progress.
+	Report func(Event)
+}
+
+// End is how a job ended.
+type End int
+
+// The ends of a job.
+const (
+	Done       End = iota // the revision is deployed
+	Unchanged             // there was nothing to update
+	Broke                 // an operation ran and failed; it counts against the revision
+	Refused               // no operation began; a later pass may try again
+	Superseded            // no operation began, because the resource has moved; look again now
+)
+
+// Outcome is the end of a job.
+type Outcome struct {
+	End     End
+	Message string
+	// Final says that a revision that Broke is not tried again by itself.
+	Final bool
+	// Live, if set, replaces the record's.
+	Live *store.Live
+	// Doubt says why what is deployed may be neither this revision nor the last.
+	Doubt string
+
+	_ [0]func() // not comparable, so that it may gain any field
+}
+
+// Event is a line of progress.
+type Event struct {
+	// Address is filled in by the engine.
+	Address string
+	// Resource and Status are set for a part of the resource, such as a stack event.
+	Resource, Status string
+	Message          string
+	// Action and Reasons are set when an operation starts, or is attached to.
+	Action  store.Action
+	Reasons []store.Reason
+}
