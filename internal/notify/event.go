@@ -85,10 +85,15 @@ func describe(r reconcile.Result, action store.Action, digest string, reasons []
 		Action: cmp.Or(action, store.None), Digest: digest, Reasons: []store.Reason{}, Notes: []string{},
 	}
 	for _, reason := range reasons[:min(len(reasons), maxItems)] {
-		res.Reasons = append(res.Reasons, store.Reason{Input: cut(reason.Input, maxItem), From: cut(reason.From, maxItem), To: cut(reason.To, maxItem)})
+		res.Reasons = append(res.Reasons, store.Reason{Input: cut(reason.Input, maxItem), From: onlyHash(reason.From), To: onlyHash(reason.To)})
 	}
 	for _, note := range r.Notes[:min(len(r.Notes), maxItems)] {
 		res.Notes = append(res.Notes, cut(note, maxItem))
 	}
 	return res
 }
+
+var contentHash = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+
+// onlyHash drops any other value, since a parameter's may be another stack's output.
+func onlyHash(value string) string { return contentHash.FindString(value) }

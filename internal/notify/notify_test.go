@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -205,5 +206,13 @@ func TestSizesAndEscapes(t *testing.T) {
 	}
 	if text := newMessage(group).slackText(); len(text) > 4000 || !strings.Contains(text, "&lt;!channel&gt; &amp;") || !strings.HasSuffix(text, " more") {
 		t.Errorf("got %s", text)
+	}
+}
+
+func TestReasonsHoldNoValueButAHash(t *testing.T) {
+	sum := "sha256:" + strings.Repeat("0a", 32)
+	got := describe(reconcile.Result{}, store.Update, "", []store.Reason{{Input: "s3://b/k", To: sum}, {Input: "parameters.Url", From: "an output", To: sum + "!"}})
+	if want := []store.Reason{{Input: "s3://b/k", To: sum}, {Input: "parameters.Url"}}; !slices.Equal(got.Reasons, want) {
+		t.Errorf("got %v, want %v", got.Reasons, want)
 	}
 }
