@@ -16,6 +16,9 @@ import (
 // maxRounds bounds the operations on one resource in one pass, since its content may never stand still.
 const maxRounds = 5
 
+// maxSettles bounds the waits for content to stand still: ten minutes of the daemon's default.
+const maxSettles = 120
+
 // busyError says that someone else is writing a dependency.
 type busyError struct{ dep *task }
 
@@ -167,7 +170,7 @@ func (p *pass) converge(ctx context.Context, t *task, lock *store.Lock) error {
 		t.block(dep.Address + " is " + string(dep.result.Status))
 		return nil
 	}
-	for rounds, settled := 0, ""; ; {
+	for rounds, settles, settled := 0, 0, ""; ; {
 		if err := p.mayWrite(ctx, t); err != nil {
 			return err
 		}
@@ -191,6 +194,9 @@ func (p *pass) converge(ctx context.Context, t *task, lock *store.Lock) error {
 		case l.obs.Partial:
 			return errors.New("a value is still unknown although its dependencies have ended")
 		case p.Settle > 0 && settled != l.obs.Revision.Digest:
+			if settles++; settles > maxSettles {
+				return fmt.Errorf("its inputs have not stood still for %s in %d tries\nLook for one that differs on every read, such as a generated time", p.Settle, maxSettles)
+			}
 			settled, err = l.obs.Revision.Digest, schedule.Sleep(ctx, p.Settle)
 		case rounds == maxRounds:
 			return fmt.Errorf("it changed again during each of %d operations in a row\nRun again once its inputs stand still", maxRounds)
@@ -210,6 +216,12 @@ func (p *pass) converge(ctx context.Context, t *task, lock *store.Lock) error {
 // rest records a look that leads to no write.
 func (t *task) rest(ctx context.Context, lock *store.Lock, l look) error {
 	t.gateIfRolledBack(l)
+	// After a forced update has failed, the resource runs its revision all the same.
+	if done := t.result.History; l.err == nil && len(done) > 0 {
+		if last := done[len(done)-1]; last.Result == store.Failed && last.Digest == l.obs.Revision.Digest {
+			t.fail(errors.New(last.Message))
+		}
+	}
 	t.proposeAmendment(l)
 	return t.saveAmended(ctx, lock)
 }

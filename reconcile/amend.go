@@ -79,7 +79,7 @@ func notice(rec *store.Record, obs *Observation) bool {
 func accept(rec *store.Record, revision store.Revision, replays string) bool {
 	if rec.Applied == nil {
 		addHistory(rec, store.Entry{Action: store.None, Result: store.Adopted, Digest: revision.Digest})
-	} else if rec.Failure == nil && slices.EqualFunc(rec.Applied.Contents, revision.Contents, samePlace) {
+	} else if rec.Failure == nil && slices.EqualFunc(rec.Applied.Contents, revision.Contents, samePlace) && maps.Equal(rec.Applied.Kept, revision.Kept) {
 		return false
 	}
 	rec.Failure = nil

@@ -64,20 +64,32 @@ func (p *pass) linkForDeletion(keys []store.Key) {
 func (p *pass) remove(ctx context.Context, t *task, lock *store.Lock) error {
 	// This comes first, so that after a crash a daemon finishes the deletion and goes no further.
 	configured := !t.record.Standalone && !t.record.Orphaned && !p.pruned
-	control := store.Control{Address: t.Address, Destroyed: configured}
+	after := store.Control{Address: t.Address, Destroyed: configured}
 	if !configured {
-		control.Pruned = succeed(t.record.Author, p.author)
+		after.Pruned = succeed(t.record.Author, p.author)
 	}
 	err := p.state.Steer(ctx, t.key, func(c *store.Control) {
-		control.Paused = c.Paused && configured
-		*c = control
+		c.Address, c.Destroyed, c.Pruned = after.Address, after.Destroyed, after.Pruned
 	})
 	if err == nil {
 		err = p.finish(ctx, t, lock)
 	}
+	if err == nil {
+		err = p.delete(ctx, t, lock)
+	}
 	if err != nil {
 		return err
 	}
+	// A pause and a rollback have had to outlast a deletion that failed.
+	t.result.Status = Converged
+	return p.state.Steer(ctx, t.key, func(c *store.Control) {
+		after.Paused = c.Paused && configured
+		*c = after
+	})
+}
+
+// delete returns nil once the record has gone.
+func (p *pass) delete(ctx context.Context, t *task, lock *store.Lock) error {
 	t.result.Action, t.result.Reasons = store.Delete, nil
 	kind, err := p.kind(t.record.Key)
 	if err != nil {
@@ -88,17 +100,16 @@ func (p *pass) remove(ctx context.Context, t *task, lock *store.Lock) error {
 		return err
 	}
 	if request == nil {
-		t.result.Status = Converged
+		if t.record.ID != "" {
+			t.result.Action, t.result.Notes = store.None, []string{"restack never wrote to it, so it is forgotten and left running"}
+		}
 		return lock.Delete(ctx, t.record)
 	}
 	rec, nothing := *t.record, store.Revision{Digest: digest(nil)}
 	op := store.Operation{Token: newToken(nothing.Digest), Action: store.Delete, Revision: nothing, Request: request}
 	switch err := p.journal(ctx, t, lock, &rec, op); {
-	case err != nil:
+	case err != nil, t.record.Version() == "":
 		return err
-	case t.record.Version() == "":
-		t.result.Status = Converged
-		return nil
 	case t.record.Failure != nil:
 		return errors.New(t.record.Failure.Message)
 	}

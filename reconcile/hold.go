@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/restack/restack/internal/hashing"
 	"github.com/restack/restack/internal/secret"
 	"github.com/restack/restack/store"
 )
@@ -15,20 +16,30 @@ import (
 // maxEchoes is how many operations in a row may each be followed at once by another change.
 const maxEchoes = 3
 
-// stamp also covers restack's own last operation, which not every kind can see.
+// stamp also covers the changes that the digest does not, and restack's own last operation, which not every kind can see.
 func stamp(rec *store.Record, obs *Observation) string {
+	text := obs.Stamp
+	if len(obs.Adjust) > 0 {
+		text += " " + hashing.Bytes(fmt.Appendf(nil, "%q", obs.Adjust))
+	}
 	for _, e := range slices.Backward(rec.History) {
 		if e.Token != "" {
-			return obs.Stamp + " " + e.Token
+			return text + " " + e.Token
 		}
 	}
-	return obs.Stamp
+	return text
 }
 
 func (t *task) rules() string { return fmt.Sprint(slices.Sorted(slices.Values(t.Hold))) }
 
 func (t *task) approved(l look) bool {
 	return t.control.Approval == store.Approval{Digest: l.obs.Revision.Digest, Stamp: stamp(t.record, l.obs)}
+}
+
+// forceApproved reports whether a person has released a write that --force asked for.
+func (t *task) forceApproved() bool {
+	h := t.record.Hold
+	return h != nil && h.Forced && t.control.Approval == store.Approval{Digest: h.Revision.Digest, Stamp: h.Stamp}
 }
 
 // holds reports whether the record's hold is still about this write.
@@ -132,6 +143,7 @@ func (p *pass) guarded(ctx context.Context, t *task, lock *store.Lock, l look) (
 	setError(&rec, "")
 	rec.Hold = &store.Hold{
 		Revision: l.obs.Revision, Stamp: stamp(&rec, l.obs), Rules: t.rules(), Action: l.Action, Reasons: l.reasons, Why: why, Time: since,
+		Forced: l.forced,
 	}
 	if err := t.save(ctx, lock, &rec); err != nil {
 		return false, err

@@ -133,7 +133,7 @@ func (t *task) ran(op store.Operation) {
 func (t *task) end(ctx context.Context, lock *store.Lock, op store.Operation, outcome Outcome) error {
 	rec := concluded(*t.record, op, outcome)
 	gone := op.Action == store.Delete && (outcome.End == Done || outcome.End == Unchanged)
-	empty := rec.ID == "" && len(rec.History) == 0
+	empty := outcome.Live == nil && rec.ID == "" && len(rec.History) == 0
 	if gone || empty {
 		if err := lock.Delete(ctx, t.record); err != nil {
 			return err

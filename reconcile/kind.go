@@ -13,7 +13,8 @@ type Kind interface {
 	// waits for its end. An error means that the end is not known: the job stays
 	// in the journal, and is run again.
 	Run(context.Context, *Job) (Outcome, error)
-	// PrepareDelete returns the request that deletes what the record describes, or nil if nothing exists.
+	// PrepareDelete returns the request that deletes what the record describes, or nil if
+	// nothing exists or what does was never the record's own.
 	PrepareDelete(context.Context, *store.Record) (json.RawMessage, error)
 }
 
@@ -59,7 +60,7 @@ type Outcome struct {
 	Message string
 	// Final says that a revision that Broke is not tried again by itself.
 	Final bool
-	// Live, if set, replaces the record's.
+	// Live, if set, replaces the record's. Without it, a record with no id or history is dropped.
 	Live *store.Live
 	// Doubt says why what is deployed may be neither this revision nor the last.
 	Doubt string

@@ -53,7 +53,19 @@ func (p *pass) view(t *task, fresh bool) View {
 }
 
 func (p *pass) look(ctx context.Context, t *task, up Upstream, fresh bool) look {
-	view, replays := p.view(t, fresh), ""
+	view := p.view(t, fresh)
+	if !view.Force && t.forceApproved() {
+		forced := view
+		forced.Force = true
+		if l := t.look(ctx, up, forced); l.obs == nil || t.approved(l) {
+			return l
+		}
+	}
+	return t.look(ctx, up, view)
+}
+
+func (t *task) look(ctx context.Context, up Upstream, view View) look {
+	replays := ""
 	obs, err := t.observe(ctx, up, view)
 	if view.Replay = t.replay(obs); view.Replay != nil {
 		if obs, err = t.observe(ctx, up, view); err == nil {

@@ -132,6 +132,8 @@ type Revision struct {
 	// Provides and Needs name what resources share behind the config's back, such as exports.
 	Provides []string `json:"provides,omitempty"`
 	Needs    []string `json:"needs,omitempty"`
+	// Kept holds the values that others chose, which are no part of the digest.
+	Kept map[string]string `json:"kept,omitempty"`
 	// Undone marks one of a record's Revisions that a rollback has left.
 	Undone bool `json:"undone,omitempty"`
 }
@@ -211,6 +213,8 @@ type Hold struct {
 	Reasons []Reason  `json:"reasons,omitempty"`
 	Why     []string  `json:"why"`
 	Time    time.Time `json:"time"`
+	// Forced says that the write was forced, as the one that an approval releases then is.
+	Forced bool `json:"forced,omitempty"`
 }
 
 // Failure counts the failed operations on one revision.

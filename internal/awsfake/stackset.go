@@ -14,6 +14,7 @@ type stackSet struct {
 	spec               *spec
 	model, callAs      string
 	adminRole, runRole string
+	roleTemplate       string
 	autoDeploy, queues bool
 	deleted            bool
 	instances          map[place]*Instance
@@ -25,6 +26,7 @@ type place struct{ account, region string }
 // StackSet is the truth about a stack set.
 type StackSet struct {
 	ID, Name, Template string
+	RoleTemplate       string
 	Parameters, Tags   map[string]string
 	Instances          []Instance     // by region, then account
 	Operations         []SetOperation // oldest first
@@ -49,7 +51,7 @@ func (sc Scope) StackSet(nameOrID string) (StackSet, bool) {
 	if set == nil {
 		return StackSet{}, false
 	}
-	found := StackSet{ID: set.id, Name: set.name, Template: set.spec.body(), Parameters: set.spec.values(), Tags: maps.Clone(set.spec.tags)}
+	found := StackSet{ID: set.id, Name: set.name, Template: set.spec.body(), RoleTemplate: set.roleTemplate, Parameters: set.spec.values(), Tags: maps.Clone(set.spec.tags)}
 	for _, at := range set.places() {
 		found.Instances = append(found.Instances, *set.instances[at])
 	}
@@ -145,6 +147,10 @@ func (set *stackSet) configure(f form) error {
 	next, err := set.region.readSpec(f, set.spec)
 	if err != nil {
 		return err
+	}
+	set.roleTemplate = f.Get("ExecutionRoleTemplateBody")
+	if set.model == "SERVICE_MANAGED" && set.roleTemplate == "" && next.template.needsCustomRole() {
+		return invalid("Macros and nested stacks need a custom execution role with the SERVICE_MANAGED permission model")
 	}
 	set.spec, set.adminRole, set.runRole = next, f.Get("AdministrationRoleARN"), cmp.Or(f.Get("ExecutionRoleName"), set.runRole)
 	if f.sent("AutoDeployment") {

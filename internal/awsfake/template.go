@@ -177,3 +177,8 @@ func (t *template) checkCapabilities(granted []string) error {
 	}
 	return refusal(400, "InsufficientCapabilitiesException", "Requires capabilities : [%s]", missing)
 }
+
+// needsCustomRole reports what a service-managed set cannot deploy with the default role.
+func (t *template) needsCustomRole() bool {
+	return t.transformed || slices.ContainsFunc(t.order, func(id string) bool { return t.resources[id].get("Type").text == stackType })
+}

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/restack/restack/internal/hashing"
@@ -37,3 +38,11 @@ func (b *Bundle) Remember() Memory {
 }
 
 func (it *item) versionKey() string { return keyOf(it.place(), it.content.SHA256) }
+
+// Include adds what an operation that failed may have left deployed.
+func (m *Memory) Include(sent Memory) {
+	loose := map[string]string{}
+	maps.Copy(loose, m.Loose)
+	maps.Copy(loose, sent.Loose)
+	m.Loose = loose
+}

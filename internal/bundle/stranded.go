@@ -9,23 +9,23 @@ import (
 	"github.com/restack/restack/internal/template"
 )
 
-// Deployed is a stack of which there is no record.
+// Deployed is a stack as it runs.
 type Deployed struct {
-	// Since is when its last operation began.
+	// Since is when its last operation began, or if that was on record, ended.
 	Since time.Time
 	// Parameters are its own, and Template returns its template.
 	Parameters map[string]template.Value
 	Template   func(context.Context) (*template.Template, error)
 }
 
-// Stranded finds unpinned code that was written after a stack's last operation,
-// at a location that the stack already uses. With no record, an update would
-// pass for having deployed it.
+// Stranded finds unpinned code of which there is no memory, that was written after
+// a stack's last operation at a location which the stack already uses. An update
+// would pass for having deployed it.
 func (b *Bundle) Stranded(ctx context.Context, d Deployed) (obstacle, err error) {
 	since := d.Since.Truncate(time.Second) // as S3 keeps it
 	var was *template.Scan
 	for it := range b.root.all() {
-		if it.way != loose || !it.readOnce() || it.content.Modified.Before(since) {
+		if it.way != loose || !it.readOnce() || it.content.Modified.Before(since) || b.use.Memory.Loose[it.looseKey()] != "" {
 			continue
 		}
 		top, moved := it, false

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/schedule"
 )
 
 const (
@@ -69,6 +70,8 @@ type operation struct {
 	// events are the operation's own, oldest first.
 	events           []Event
 	ended, overtaken bool
+	// preceded is set once someone else's operation shows before any event of its own.
+	preceded bool
 }
 
 // Do sends the call unless its events show that it was sent, and waits for its
@@ -79,8 +82,8 @@ func (c Client) Do(ctx context.Context, call Call, a Attempt) (Result, error) {
 		o.id = call.Stack
 	}
 	if a.Resumed {
-		if err := o.poll(ctx); err != nil {
-			return Result{}, err
+		if outdated, err := o.resume(ctx); outdated || err != nil {
+			return Result{End: Moved}, err
 		}
 	}
 	if !o.started() {
@@ -89,6 +92,19 @@ func (c Client) Do(ctx context.Context, call Call, a Attempt) (Result, error) {
 		}
 	}
 	return o.follow(ctx)
+}
+
+// resume looks for the call's events. It reports whether it is an update that never got
+// through, and that was judged against a stack which someone has changed since.
+func (o *operation) resume(ctx context.Context) (outdated bool, err error) {
+	if err := o.poll(ctx); err != nil || o.started() || !o.preceded || o.call.Verb != Update {
+		return false, err
+	}
+	// The events of a send just before the crash may not show yet.
+	if err = schedule.Sleep(ctx, staleFor); err == nil {
+		err = o.poll(ctx)
+	}
+	return !o.started(), err
 }
 
 func (o *operation) started() bool { return len(o.events) > 0 }
@@ -222,6 +238,8 @@ func (o *operation) take(e Event) {
 	case !o.stamped && e.OfStack && e.Status == o.call.Verb.firstStatus():
 		// An emulator's events bear no token: the first operation after the stored event it is.
 	default:
+		// The other steps of a request have its token as the start of theirs.
+		o.preceded = o.preceded || o.stamped && !strings.HasPrefix(e.Token, o.Token)
 		return
 	}
 	o.events = append(o.events, e)

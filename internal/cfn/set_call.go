@@ -34,6 +34,7 @@ type Definition struct {
 	Inputs
 	AdminRole      string          `json:"admin_role,omitempty"`
 	ExecutionRole  string          `json:"execution_role,omitempty"`
+	RoleTemplate   string          `json:"role_template,omitempty"`
 	ServiceManaged bool            `json:"service_managed,omitempty"`
 	Auto           *AutoDeployment `json:"auto,omitempty"`
 }
@@ -94,6 +95,7 @@ func (c Sets) create(ctx context.Context, name string, d *Definition, token stri
 		StackSetName: &name, ClientRequestToken: &token, CallAs: c.as, PermissionModel: model, AutoDeployment: d.Auto.api(),
 		TemplateBody: awsclient.Optional(d.Body), TemplateURL: awsclient.Optional(d.URL), Parameters: d.parameters(), Tags: d.tags(), Capabilities: d.capabilities(),
 		AdministrationRoleARN: awsclient.Optional(d.AdminRole), ExecutionRoleName: awsclient.Optional(d.ExecutionRole),
+		ExecutionRoleTemplateBody: awsclient.Optional(d.RoleTemplate),
 	})
 	if err != nil {
 		return "", err
@@ -111,6 +113,7 @@ func (c Sets) start(ctx context.Context, set string, call SetCall, token string)
 			StackSetName: &set, OperationId: &token, CallAs: c.as, OperationPreferences: preferences, AutoDeployment: d.Auto.api(),
 			TemplateBody: awsclient.Optional(d.Body), TemplateURL: awsclient.Optional(d.URL), Parameters: d.parameters(), Tags: d.tags(), Capabilities: d.capabilities(),
 			AdministrationRoleARN: awsclient.Optional(d.AdminRole), ExecutionRoleName: awsclient.Optional(d.ExecutionRole),
+			ExecutionRoleTemplateBody: awsclient.Optional(d.RoleTemplate),
 		})
 		if err != nil {
 			return nil, err

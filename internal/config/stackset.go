@@ -29,6 +29,10 @@ var stackSetArguments = []argument[stackset.Spec]{
 	{"call_as", setCallAs},
 	{"administration_role_arn", func(d *decoder, v value, s *stackset.Spec) { s.AdminRole = d.formed(v, roleForm) }},
 	{"execution_role_name", func(d *decoder, v value, s *stackset.Spec) { s.ExecutionRole = d.formed(v, roleNameForm) }},
+	{"execution_role_template", func(d *decoder, v value, s *stackset.Spec) {
+		s.RoleTemplate = d.text(v)
+		s.RoleTemplate.Value = strings.ReplaceAll(s.RoleTemplate.Value, "\r\n", "\n") // or the digest would depend on the checkout
+	}},
 	{"max_concurrent_count", func(d *decoder, v value, s *stackset.Spec) {
 		s.Preferences.ConcurrentCount = d.between(v, 1, math.MaxInt32)
 	}},
@@ -92,6 +96,8 @@ func (d *decoder) chooseModel(s *stackset.Spec) {
 		d.refuse(in.argument("administration_role_arn"), "cannot go with organizational_units", "AWS provides that role for a service-managed set.")
 	case !s.ServiceManaged && s.AutoDeployment != nil:
 		d.refuse(in.argument("auto_deployment"), "needs organizational_units", "")
+	case s.RoleTemplate.Value != "" && (!s.ServiceManaged || s.ExecutionRole == reconcile.Text{}):
+		d.refuse(in.argument("execution_role_template"), "needs organizational_units and execution_role_name", "Name the role that it makes, which must start with stacksets-exec-custom-.")
 	case !s.ServiceManaged && s.CallAs != "":
 		d.refuse(in.argument("call_as"), "needs organizational_units", "A delegated administrator has only service-managed sets.")
 	}

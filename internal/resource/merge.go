@@ -1,91 +1,91 @@
 package resource
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/restack/restack/internal/cfn"
-	"github.com/restack/restack/internal/secret"
 	"github.com/restack/restack/internal/template"
-	"github.com/restack/restack/store"
+	"github.com/restack/restack/reconcile"
 )
 
-// Outside ends the name of what someone else has changed.
-const Outside = " (changed outside restack)"
-
-// Deployed describes the template that a resource had when it was last seen.
-type Deployed struct {
-	Fingerprint   string            `json:"fingerprint"`
-	Defaults      map[string]string `json:"defaults,omitempty"`
-	NoEcho        []string          `json:"no_echo,omitempty"`
-	SecretOutputs []string          `json:"secret_outputs,omitempty"`
+// Merged is what becomes of the parameters that the config does not set.
+type Merged struct {
+	// Values holds each that someone else chose, as a description shows it.
+	Values map[string]string
+	// Previous names those that the resource still has, in the template's order. The others are sent again.
+	Previous []string
 }
 
-// DeployedFrom describes a template that is sent.
-func DeployedFrom(s template.Summary) Deployed {
-	d := Deployed{Fingerprint: s.Fingerprint, Defaults: map[string]string{}, SecretOutputs: s.SecretOutputs}
-	for _, p := range s.Parameters {
-		if p.NoEcho {
-			d.NoEcho = append(d.NoEcho, p.Name)
-		} else if p.Default != nil {
-			d.Defaults[p.Name] = *p.Default
-		}
+// Merge keeps each parameter of t that restack does not set, has not managed, and someone evidently chose.
+// A rollback, or a resource that is made again, gets back what its revision had kept. live is nil if nothing exists.
+func (s *Templated) Merge(t template.Summary, view reconcile.View, live map[string]string, was Deployed, managed []string) (m Merged) {
+	var earlier map[string]string
+	if view.Replay != nil {
+		earlier = view.Replay.Kept
+	} else if live == nil && view.Record.Applied != nil {
+		earlier = view.Record.Applied.Kept
 	}
-	return d
-}
-
-// ReadDeployed describes a template that AWS has returned.
-func ReadDeployed(body []byte) Deployed {
-	// With no defaults known, every deployed value is kept.
-	var summary template.Summary
-	if t := ParseDeployed(body); t != nil {
-		summary = t.Summary()
-	}
-	summary.Fingerprint = template.Fingerprint(body)
-	return DeployedFrom(summary)
-}
-
-// ParseDeployed returns nil for what does not parse. AWS returns a byte-order mark as question marks.
-func ParseDeployed(body []byte) *template.Template {
-	t, _ := template.Parse([]byte(strings.TrimLeft(string(body), "?")))
-	return t
-}
-
-// ReadBack returns parameters that were sent as a description would show them.
-func (d Deployed) ReadBack(sent map[string]string) map[string]string {
-	shown := make(map[string]string, len(sent))
-	for key, v := range sent {
-		if shown[key] = v; slices.Contains(d.NoEcho, key) {
-			shown[key] = cfn.NoEchoValue
-		}
-	}
-	return shown
-}
-
-// Kept lists the parameters of t that keep their live value: of those that
-// restack does not set, and has not managed, each that someone evidently chose.
-func (s *Templated) Kept(t template.Summary, live map[string]string, was Deployed, managed []string) []string {
-	var keep []string
 	for _, p := range t.Parameters {
-		value, isDeployed := live[p.Name]
-		if _, isSet := s.Parameters[p.Name]; isSet || !isDeployed {
+		if _, isSet := s.Parameters[p.Name]; isSet {
 			continue
 		}
-		oldDefault, hadDefault := was.Defaults[p.Name]
-		chosen := !hadDefault || !isDefault(value, oldDefault) || value == cfn.NoEchoValue || p.Default == nil
-		if slices.Contains(s.Keep, p.Name) || chosen && !slices.Contains(managed, p.Name) {
-			keep = append(keep, p.Name)
+		value, isLive := live[p.Name]
+		old, wasKept := earlier[p.Name]
+		isManaged := slices.Contains(managed, p.Name)
+		// A NoEcho value that restack has set since is today's secret.
+		keeps := slices.Contains(s.Keep, p.Name) || !isManaged && was.chosen(p, value) || old == cfn.NoEchoValue
+		switch {
+		case isLive && keeps:
+			m.Previous = append(m.Previous, p.Name)
+		case wasKept && old != cfn.NoEchoValue && (isManaged || !isLive):
+			value = old
+		default:
+			continue
 		}
+		if m.Values == nil {
+			m.Values = map[string]string{}
+		}
+		m.Values[p.Name] = value
 	}
-	return keep
+	return m
+}
+
+// chosen reports whether a live value is more than the default that d had for it.
+func (d Deployed) chosen(p template.Parameter, value string) bool {
+	fallback, had := d.Defaults[p.Name]
+	return !had || !isDefault(value, fallback) || value == cfn.NoEchoValue || p.Default == nil
+}
+
+// Notes name them for the plan.
+func (m Merged) Notes() []string {
+	var notes []string
+	if len(m.Previous) > 0 {
+		notes = append(notes, "keeps the deployed value of "+strings.Join(m.Previous, ", "))
+	}
+	if restored := m.restored(); len(restored) > 0 {
+		notes = append(notes, "restores the earlier value of "+strings.Join(slices.Sorted(maps.Keys(restored)), ", "))
+	}
+	return notes
+}
+
+func (m Merged) restored() map[string]string {
+	values := maps.Clone(m.Values)
+	maps.DeleteFunc(values, func(name, _ string) bool { return slices.Contains(m.Previous, name) })
+	return values
+}
+
+// Sent returns the parameters that are sent with a value.
+func (s *Templated) Sent(m Merged) map[string]string {
+	sent := Plain(s.Parameters)
+	maps.Copy(sent, m.restored())
+	return sent
 }
 
 // Values returns the parameters that the template will really have.
-func (s *Templated) Values(live map[string]string, keep []string) map[string]template.Value {
-	values := LiveValues(live)
-	maps.DeleteFunc(values, func(name string, _ template.Value) bool { return !slices.Contains(keep, name) })
+func (s *Templated) Values(m Merged) map[string]template.Value {
+	values := LiveValues(m.Values)
 	for name, v := range s.Parameters {
 		if values[name] = (template.Value{Text: v.Value}); v.Unknown {
 			values[name] = template.Value{Unknown: "parameter " + name + " is known after apply"}
@@ -114,26 +114,6 @@ func (s *Templated) MergeTags(live map[string]string, managed []string) map[stri
 		return nil
 	}
 	return tags
-}
-
-// Changed lists the values that no longer have their keyed hash in baseline. Both are named as inputs are.
-func Changed(baseline, now map[string]string, applied *store.Revision, hash func(string) string) []store.Reason {
-	var reasons []store.Reason
-	for _, name := range slices.Sorted(maps.Keys(baseline)) {
-		if hash(now[name]) == baseline[name] {
-			continue
-		}
-		r := store.Reason{Input: name + Outside}
-		for _, in := range applied.Inputs {
-			if in.Name == name && in.Secret {
-				r.From, r.To = secret.Masked, secret.Masked
-			} else if in.Name == name && in.Label == "" {
-				r.From, r.To = cmp.Or(now[name], `""`), cmp.Or(in.Value, `""`)
-			}
-		}
-		reasons = append(reasons, r)
-	}
-	return reasons
 }
 
 // Union returns the names in either list, sorted and each once.

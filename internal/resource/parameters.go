@@ -14,14 +14,15 @@ import (
 )
 
 // checkParameters reports what CloudFormation would refuse, and never quotes a secret.
-func checkParameters(given map[string]reconcile.Text, t template.Summary, keep []string, partial bool) error {
+func checkParameters(given map[string]reconcile.Text, t template.Summary, kept map[string]string, partial bool) error {
 	var declared, missing []string
 	var errs []error
 	for _, p := range t.Parameters {
 		declared = append(declared, p.Name)
 		v, isSet := given[p.Name]
+		_, isKept := kept[p.Name]
 		switch {
-		case !isSet && p.Default == nil && !slices.Contains(keep, p.Name) && !partial:
+		case !isSet && p.Default == nil && !isKept && !partial:
 			missing = append(missing, p.Name)
 		case isSet && !v.Unknown && p.Type == "String" && len(p.AllowedValues) > 0 && !p.NoEcho && !allowed(p, v.Value):
 			errs = append(errs, fmt.Errorf("parameter %s has a value that the template does not allow\nUse one of: %s", p.Name, strings.Join(p.AllowedValues, ", ")))

@@ -103,9 +103,9 @@ func (s *Templated) Inputs(view reconcile.View, own map[string]reconcile.Text) [
 }
 
 // Obstacle says why a bundle that has been followed cannot be deployed, with any further reason, or returns nil.
-func (s *Templated) Obstacle(b *bundle.Bundle, keep []string, further error) error {
+func (s *Templated) Obstacle(b *bundle.Bundle, m Merged, further error) error {
 	return s.Located(errors.Join(
-		checkParameters(s.Parameters, b.Summary, keep, s.Partial),
+		checkParameters(s.Parameters, b.Summary, m.Values, s.Partial),
 		checkCapabilities(s.Capabilities, b.Capabilities()),
 		b.Obstacle(), s.lacking, further,
 	))

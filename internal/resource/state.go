@@ -3,6 +3,8 @@ package resource
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/restack/restack/store"
 )
@@ -15,4 +17,20 @@ func StateOf[S any](rec *store.Record) (s S, err error) {
 		}
 	}
 	return s, err
+}
+
+// Owned reports whether what the record describes is restack's to delete: it has
+// run a revision or been written to, and has not only been looked at.
+func Owned(rec *store.Record) bool {
+	return rec.ID != "" && (rec.Applied != nil || slices.ContainsFunc(rec.History, func(e store.Entry) bool { return e.Token != "" }))
+}
+
+// LastDeployed returns when restack's last successful operation ended, unless anyone's began later.
+func LastDeployed(rec *store.Record, began time.Time) time.Time {
+	for _, e := range slices.Backward(rec.History) {
+		if e.Result == store.Succeeded && e.Time.After(began) {
+			return e.Time
+		}
+	}
+	return began
 }

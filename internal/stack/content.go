@@ -24,31 +24,37 @@ func (o *observer) followContent(ctx context.Context) error {
 	if o.stack != nil {
 		live = o.stack.Parameters
 	}
-	o.keep = o.Kept(o.bundle.Summary, live, o.state.Deployed, o.state.Managed.Parameters)
-	if err := o.bundle.Follow(ctx, bundle.Use{Parameters: o.Values(live, o.keep), StackName: o.Name, Memory: o.state.Content}); err != nil {
+	o.merged = o.Merge(o.bundle.Summary, o.view, live, o.state.Deployed, o.state.Managed.Parameters)
+	o.obs.Revision.Kept, o.obs.Notes = o.merged.Values, append(o.obs.Notes, o.merged.Notes()...)
+	if err := o.bundle.Follow(ctx, bundle.Use{Parameters: o.Values(o.merged), StackName: o.Name, Memory: o.state.Content}); err != nil {
 		return err
 	}
 	o.bundle.Describe(&o.obs.Revision)
-	stranded, err := o.adoptContent(ctx)
-	o.obs.Obstacle = cmp.Or(o.obs.Obstacle, o.Obstacle(o.bundle, o.keep, stranded))
+	stranded, err := o.stranded(ctx)
+	o.obs.Obstacle = cmp.Or(o.obs.Obstacle, o.Obstacle(o.bundle, o.merged, stranded))
 	return err
 }
 
-// adoptContent looks at the content of a stack that restack has no record of deploying.
-func (o *observer) adoptContent(ctx context.Context) (obstacle, err error) {
-	if o.stack == nil || o.view.Record.Applied != nil {
-		return nil, nil
-	}
+// adoptContent is for a stack that restack has no record of deploying. It reports whether that runs this revision.
+func (o *observer) adoptContent() bool {
 	o.diffAgainstLive()
 	if pins := o.bundle.Pins(); len(pins) > 0 && !strings.HasPrefix(o.obs.Token, resource.TokenPrefix) {
 		o.obs.Notes = append(o.obs.Notes, "the first apply pins content, and so updates "+strings.Join(pins, ", "))
 	}
-	if o.obs.Runs(o.obs.Revision.Inputs) {
+	runs := o.obs.Runs(o.obs.Revision.Inputs)
+	if runs {
 		o.state.Content = o.bundle.Remember()
+	}
+	return runs
+}
+
+// stranded looks for changed code that no update can deploy.
+func (o *observer) stranded(ctx context.Context) (obstacle, err error) {
+	if o.stack == nil || o.view.Record.Applied == nil && o.adoptContent() {
 		return nil, nil
 	}
 	return o.bundle.Stranded(ctx, bundle.Deployed{
-		Since:      cmp.Or(o.stack.Updated, o.stack.Created),
+		Since:      resource.LastDeployed(o.view.Record, cmp.Or(o.stack.Updated, o.stack.Created)),
 		Parameters: resource.LiveValues(o.stack.Parameters),
 		Template: func(ctx context.Context) (*template.Template, error) {
 			body, err := o.client.Template(ctx, o.stack.ID)

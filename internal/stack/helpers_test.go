@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/restack/restack/internal/awsfake"
 	"github.com/restack/restack/internal/passtest"
 	"github.com/restack/restack/reconcile"
 )
@@ -55,4 +56,27 @@ func wantIdle(w *passtest.World) {
 	w.Helper()
 	w.Apply().Want(app, converged, "none")
 	w.Writes()
+}
+
+// function has its code at key, and is followed by a resource that fails if fail is set.
+func function(key, fail string) string {
+	return fmt.Sprintf(`Parameters:
+  Version: {Type: String, Default: v1}
+Resources:
+  Fn: {Type: AWS::Lambda::Function, Properties: {Code: {S3Bucket: src, S3Key: %s}}}
+  Last: {Type: AWS::SNS::Topic, DependsOn: Fn, Properties: {FakeFail: %q}}
+`, key, fail)
+}
+
+func updateOutside(w *passtest.World, in awsfake.StackInput) {
+	w.Helper()
+	in.Name = "app"
+	w.Must(w.AWS.UpdateStack(in))
+	w.AWS.Wait()
+}
+
+func deleteOutside(w *passtest.World) {
+	w.Helper()
+	w.Must(w.AWS.DeleteStack("app"))
+	w.AWS.Wait()
 }

@@ -47,7 +47,7 @@ type observer struct {
 	// stuck is set if a failed rollback must be continued first.
 	stuck  bool
 	bundle *bundle.Bundle
-	keep   []string
+	merged resource.Merged
 }
 
 func (b bound) Observe(ctx context.Context, view reconcile.View) (*reconcile.Observation, error) {
@@ -85,11 +85,14 @@ func (o *observer) observe(ctx context.Context) (err error) {
 	if existing := cmp.Or(o.stack, o.wreck); existing != nil {
 		o.obs.Stamp = mark(existing)
 	}
+	if o.stack != nil && o.policyChanged() {
+		o.obs.Stamp += " " + o.view.Hash(o.Policy.Value) // an approval is for one policy
+	}
 	if o.bundle != nil {
 		o.obs.Preview = o.preview
 	}
 	o.obs.Exists, o.obs.Prepare = o.stack != nil, o.prepare
-	o.obs.Live = o.state.live(cmp.Or(o.stack, o.wreck), o.view.Record.Values, resource.SecretTexts(o.Parameters))
+	o.obs.Live = o.state.live(cmp.Or(o.stack, o.wreck), o.view.Record.Values, o.obs.Secrets)
 	return nil
 }
 
@@ -130,9 +133,6 @@ func (o *observer) policyChanged() bool {
 }
 
 func (o *observer) note() {
-	if len(o.keep) > 0 {
-		o.obs.Notes = append(o.obs.Notes, "keeps the deployed value of "+strings.Join(o.keep, ", "))
-	}
 	if o.state.Managed.Role && o.RoleARN == (reconcile.Text{}) {
 		o.obs.Notes = append(o.obs.Notes, "keeps its role, since CloudFormation cannot take one away")
 	}

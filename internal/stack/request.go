@@ -30,8 +30,8 @@ type request struct {
 	// Call is nil if only Protect or Policy is to change.
 	Call     *cfn.Call         `json:"call,omitempty"`
 	Unpinned []bundle.Unpinned `json:"unpinned,omitempty"`
-	// Secret lists the parameters whose values must not show through outputs.
-	Secret []string `json:"secret,omitempty"`
+	// Secrets must not show through outputs.
+	Secrets []string `json:"secrets,omitempty"`
 	// Next is the state once Call has succeeded.
 	Next state `json:"next"`
 }
@@ -66,12 +66,7 @@ func (o *observer) prepareCall(ctx context.Context, r *request) error {
 	call := o.call(staged)
 	r.Call, r.Unpinned, r.Next.Deployed = &call, staged.Unpinned, resource.DeployedFrom(o.bundle.Summary)
 	r.Next.Deployed.Fingerprint, r.Next.Content = staged.Fingerprint, staged.Memory
-	r.Next.Tree = o.newTree()
-	for _, key := range r.Next.Managed.Parameters {
-		if o.Parameters[key].Secret {
-			r.Secret = append(r.Secret, key)
-		}
-	}
+	r.Next.Tree, r.Secrets = o.newTree(), o.obs.Secrets
 	existing := cmp.Or(o.stack, o.wreck)
 	if existing == nil {
 		return nil
@@ -93,7 +88,7 @@ func (o *observer) prepareCall(ctx context.Context, r *request) error {
 func (o *observer) call(staged bundle.Staged) cfn.Call {
 	call := cfn.Call{
 		Verb: cfn.Create, Stack: o.Name, RoleARN: o.RoleARN.Value, DisableRollback: o.DisableRollback,
-		Inputs: cfn.Inputs{Body: staged.Body, URL: staged.URL, Parameters: resource.Plain(o.Parameters), Keep: o.keep, Capabilities: o.Capabilities},
+		Inputs: cfn.Inputs{Body: staged.Body, URL: staged.URL, Parameters: o.Sent(o.merged), Keep: o.merged.Previous, Capabilities: o.Capabilities},
 	}
 	was := o.state.Managed
 	if o.stack == nil {
@@ -124,7 +119,7 @@ func (o *observer) managed() managed {
 // PrepareDelete implements [reconcile.Kind].
 func (k *Kind) PrepareDelete(ctx context.Context, rec *store.Record) (json.RawMessage, error) {
 	st, err := resource.StateOf[state](rec)
-	if err != nil || rec.ID == "" {
+	if err != nil || !resource.Owned(rec) {
 		return nil, err
 	}
 	session, err := k.Pool.SessionIn(ctx, st.Identity, rec.Key.Account)

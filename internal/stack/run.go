@@ -180,8 +180,9 @@ func (r *runner) failure(result cfn.Result) reconcile.Outcome {
 	if result.Status == types.StackStatusUpdateFailed || result.Status == types.StackStatusCreateFailed {
 		// With no rollback the stack keeps what was sent, which must not pass for someone else's choice.
 		r.state.Managed.include(r.Next.Managed)
+		r.state.Content.Include(r.Next.Content)
 	}
-	live := r.state.live(result.Stack, r.job.Record.Values, r.secrets())
+	live := r.state.live(result.Stack, r.job.Record.Values, r.Secrets)
 	outcome := reconcile.Outcome{End: reconcile.Broke, Message: result.Message, Live: &live}
 	switch {
 	case r.Call.Verb != cfn.Update:
@@ -212,7 +213,7 @@ func (r *runner) success(ctx context.Context, result cfn.Result) (outcome reconc
 	} else {
 		next.leave(result.Stack, r.job.Hash)
 	}
-	live := next.live(result.Stack, r.job.Record.Values, r.secrets())
+	live := next.live(result.Stack, r.job.Record.Values, r.Secrets)
 	outcome.Live = &live
 	return outcome, nil
 }
@@ -220,12 +221,4 @@ func (r *runner) success(ctx context.Context, result cfn.Result) (outcome reconc
 // asSent is the description that the call would have led to.
 func (r *runner) asSent(d resource.Deployed) *cfn.Stack {
 	return &cfn.Stack{Parameters: d.ReadBack(r.Call.Parameters), Tags: r.Call.Tags, RoleARN: r.Call.RoleARN, NotificationARNs: r.Call.NotifyARNs}
-}
-
-func (r *runner) secrets() []string {
-	var texts []string
-	for _, key := range r.Secret {
-		texts = append(texts, r.Call.Parameters[key])
-	}
-	return texts
 }

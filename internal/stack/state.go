@@ -100,6 +100,11 @@ func (s state) live(stack *cfn.Stack, before store.Values, secrets []string) sto
 		return store.Live{State: data}
 	}
 	values := store.Values{Outputs: map[string]store.Value{}, Fields: map[string]store.Value{"id": store.StringValue(stack.ID, false)}}
+	// Until the template behind this description has been read, any output may echo a NoEcho parameter.
+	if mark(stack) != s.Seen {
+		values.Outputs = before.Outputs
+		return store.Live{ID: stack.ID, Values: values, State: data}
+	}
 	for _, key := range slices.Sorted(maps.Keys(stack.Outputs)) {
 		text, was := stack.Outputs[key], before.Outputs[key]
 		hide := slices.Contains(s.Deployed.SecretOutputs, key) || secret.In(text, secrets) || was.Secret && was.Text() == text

@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
+	"github.com/restack/restack/internal/bundle"
 	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
@@ -22,7 +23,8 @@ func (o *observer) readStack(ctx context.Context) error {
 		if o.view.Record.Applied != nil {
 			o.obs.Outside, o.obs.Noticed = []store.Reason{{Input: "the stack was deleted outside restack"}}, "deleted by someone else"
 		}
-		o.state = state{Identity: o.state.Identity, DeleteTimeout: o.state.DeleteTimeout}
+		// What could be read must still be, or its loss would pass for a new revision.
+		o.state = state{Identity: o.state.Identity, DeleteTimeout: o.state.DeleteTimeout, Content: bundle.Memory{Readable: o.state.Content.Readable}}
 		return nil
 	}
 	o.stack = stack
@@ -125,11 +127,12 @@ func (o *observer) compare(ctx context.Context) error {
 		}
 		st.Seen, st.Updated = seen, o.stack.Updated
 	}
-	if rec.Applied == nil {
+	switch halfway := rec.Doubt != "" && strings.HasSuffix(string(o.stack.Status), "_FAILED"); {
+	case rec.Applied == nil:
 		return o.adopt(ctx)
-	}
-	// After restack's own operation has failed half-way, differences are not other people's.
-	if st.Seen != st.Left && rec.Doubt == "" {
+	case st.Baseline == nil:
+		o.obs.Outside = append(o.obs.Outside, store.Reason{Input: "the stack that restack deployed was deleted, and this is another"})
+	case st.Seen != st.Left && !halfway: // where restack's own operation has stopped, differences are not other people's
 		o.obs.Outside = append(o.obs.Outside, resource.Changed(st.Baseline, st.Managed.values(o.stack, st.Deployed.Fingerprint), rec.Applied, o.view.Hash)...)
 	}
 	return nil

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 
 	"github.com/restack/restack/internal/awsfake"
 	"github.com/restack/restack/internal/passtest"
@@ -66,5 +69,20 @@ func TestLargeTemplateHasNoVersion(t *testing.T) {
 		if root := w.Records()[0].Applied.Contents[0]; root.Pinned || !strings.Contains(root.Reason, "never pinned by version id") {
 			w.Errorf("the template is %+v", root)
 		}
+	})
+}
+
+func TestAddingInstancesDeploysNoChangedCode(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		configure(w, list("accounts", a), list("regions", east))
+		w.Put("app.yaml", "Resources:\n  Fn: {Type: AWS::Lambda::Function, Properties: {Code: {S3Bucket: src, S3Key: fn.zip}}}\n")
+		w.Put("fn.zip", "one")
+		w.Apply().Want(app, converged, "create")
+		w.LoseState()
+		w.Put("fn.zip", "two")
+		time.Sleep(time.Minute)
+		_, err := outsider(w).CreateStackInstances(w.Context(), &cloudformation.CreateStackInstancesInput{StackSetName: new("app"), Accounts: []string{b}, Regions: []string{east}})
+		w.Must(err)
+		w.Apply().Want(app, failed, "update", "only if its location changes")
 	})
 }

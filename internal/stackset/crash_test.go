@@ -53,6 +53,7 @@ func TestCrashAtEveryCall(t *testing.T) {
 						configure(w, twoAccounts)
 						w.Put("app.yaml", topic(2))
 						crashed = crash(w, n, after)
+						w.Apply()
 						prune(w, false)
 						wantDeployed(w, 2, inEast(a, b)...)
 						got := truth(w).Operations
@@ -67,4 +68,19 @@ func TestCrashAtEveryCall(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestInterruptedPruneSparesAnAccountListedAgain(t *testing.T) {
+	scenario(t, twoAccounts, func(w *passtest.World) {
+		configure(w, list("accounts", a), list("regions", east))
+		w.Put("app.yaml", topic(2))
+		ctx, cancel := context.WithTimeout(w.Context(), 20*time.Second)
+		defer cancel()
+		_, _ = w.Try(ctx, (*reconcile.Engine).Apply, reconcile.Pass{Prune: func([]reconcile.Result) error { return nil }})
+		w.Writes("UpdateStackSet")
+		configure(w, twoAccounts)
+		w.Apply().Want(app, converged, "update")
+		w.Writes()
+		wantDeployed(w, 2, inEast(a, b)...)
+	})
 }

@@ -124,3 +124,19 @@ func TestPruningIsNotHeld(t *testing.T) {
 		wantDeployed(w, 1, inEast(a)...)
 	})
 }
+
+func TestTemplateTriedByHandOnOneAccountStaysHeld(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		configure(w, twoAccounts)
+		w.Put("app.yaml", topic(1)+"  Table: {Type: AWS::DynamoDB::Table}\n")
+		w.Apply().Want(app, converged, "create")
+		w.Put("app.yaml", topic(1))
+		w.Apply().Want(app, reconcile.Held, "update", "remove Table")
+		_, err := outsider(w).UpdateStackSet(w.Context(), &cloudformation.UpdateStackSetInput{
+			StackSetName: new("app"), TemplateBody: new(topic(1)), Accounts: []string{a}, Regions: []string{east},
+		})
+		w.Must(err)
+		w.Apply().Want(app, reconcile.Held, "update", "has not reached every instance")
+		w.Writes()
+	})
+}

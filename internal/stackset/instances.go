@@ -47,16 +47,32 @@ func (o *observer) takeCensus() census {
 			c.outdated = append(c.outdated, i)
 		}
 	}
-	var vacant []string
+	c.missing = o.missing()
+	return c
+}
+
+// missing lists the targets to deploy to. One instance does not show that a unit has them all,
+// and only AWS knows its accounts, so a unit also counts when it is newly listed, and under --force.
+func (o *observer) missing() (places []place) {
+	t, st := o.Targets, &o.state
+	empty := map[place]bool{}
 	for _, p := range bare(t, o.instances) {
-		if slices.Contains(st.Vacant, p.name()) {
+		empty[p] = true
+	}
+	var vacant, owed []string
+	for _, p := range bare(t, nil) {
+		isNew := st.Units != nil && !slices.Contains(st.Units, p.target)
+		switch {
+		case o.ServiceManaged && (isNew || slices.Contains(st.Owed, p.name())):
+			owed, places = append(owed, p.name()), append(places, p)
+		case empty[p] && slices.Contains(st.Vacant, p.name()) && !o.view.Force:
 			vacant = append(vacant, p.name())
-		} else {
-			c.missing = append(c.missing, p)
+		case empty[p], o.ServiceManaged && o.view.Force:
+			places = append(places, p)
 		}
 	}
-	st.Vacant = vacant
-	return c
+	st.Vacant, st.Owed, st.Units = vacant, owed, t.Units
+	return places
 }
 
 // bare lists the targets that show no instance.

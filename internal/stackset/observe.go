@@ -1,11 +1,9 @@
 package stackset
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
@@ -33,7 +31,7 @@ type observer struct {
 	instances  []cfn.Instance
 	census     census
 	bundle     *bundle.Bundle
-	keep       []string
+	merged     resource.Merged
 }
 
 func (b bound) Observe(ctx context.Context, view reconcile.View) (*reconcile.Observation, error) {
@@ -50,6 +48,7 @@ func (o *observer) observe(ctx context.Context) (err error) {
 	}
 	o.AdminRole = resource.Replayed(o.view, adminRoleInput, o.AdminRole)
 	o.ExecutionRole = resource.Replayed(o.view, executionRoleInput, o.ExecutionRole)
+	o.RoleTemplate = resource.Replayed(o.view, roleTemplateInput, o.RoleTemplate)
 	if o.bundle, err = o.Open(ctx, o.Bundles, o.view, &o.obs); err != nil {
 		return err
 	}
@@ -58,7 +57,7 @@ func (o *observer) observe(ctx context.Context) (err error) {
 	}
 	o.state.Access = access{o.Session.Identity, o.CallAs, o.Preferences, o.Timeouts.Delete}
 	o.obs.Revision.Inputs = append(o.obs.Revision.Inputs,
-		o.Inputs(o.view, map[string]reconcile.Text{adminRoleInput: o.AdminRole, executionRoleInput: o.ExecutionRole})...)
+		o.Inputs(o.view, map[string]reconcile.Text{adminRoleInput: o.AdminRole, executionRoleInput: o.ExecutionRole, roleTemplateInput: o.RoleTemplate})...)
 	if o.bundle != nil {
 		if err := o.followContent(ctx); err != nil {
 			return err
@@ -127,14 +126,14 @@ func (o *observer) compare() {
 		st.Deployed = resource.ReadDeployed(body)
 	}
 	if rec.ID != o.set.ID {
-		st.Baseline, st.Vacant, st.Cover = nil, nil, cover{}
+		st.Baseline, st.Vacant, st.Owed, st.Cover = nil, nil, nil, cover{}
 	}
 	switch {
 	case rec.Applied == nil:
 		o.adopt()
 	case st.Baseline == nil:
 		o.obs.Outside = []store.Reason{{Input: "the stack set was made again outside restack"}}
-	case rec.Doubt == "": // after restack's own failure, differences are not other people's
+	default: // a set keeps even a definition that failed, and so does the baseline
 		o.obs.Outside = resource.Changed(st.Baseline, st.values(&o.set), rec.Applied, o.view.Hash)
 	}
 	if rec.Applied != nil && len(o.obs.Outside) > 0 {
@@ -157,88 +156,12 @@ func (o *observer) adopt() {
 	}
 }
 
-// followContent reads all that the template pulls in with the parameters that it will really have.
-func (o *observer) followContent(ctx context.Context) error {
-	o.keep = o.Kept(o.bundle.Summary, o.set.Parameters, o.state.Deployed, o.state.Managed.Parameters)
-	if len(o.keep) > 0 {
-		o.obs.Notes = append(o.obs.Notes, "keeps the deployed value of "+strings.Join(o.keep, ", "))
-	}
-	// An update also reaches the instances that have left the lists.
-	spread := &bundle.Spread{Regions: resource.Union(o.Targets.Regions, each(o.instances, regionOf))}
-	if err := o.bundle.Follow(ctx, bundle.Use{Parameters: o.Values(o.set.Parameters, o.keep), Memory: o.state.Content, Spread: spread}); err != nil {
-		return err
-	}
-	o.bundle.Describe(&o.obs.Revision)
-	stranded, err := o.adoptContent(ctx)
-	o.obs.Obstacle = o.Obstacle(o.bundle, o.keep, stranded)
-	return err
-}
-
-// adoptContent looks at the content of a set that restack has no record of deploying.
-func (o *observer) adoptContent(ctx context.Context) (obstacle, err error) {
-	if o.view.Record.Applied != nil || len(o.operations) == 0 {
-		return nil, nil
-	}
-	if o.obs.Runs(o.obs.Revision.Inputs) {
-		o.state.Managed, o.state.Content = o.managed(), o.bundle.Remember()
-		o.state.leave(&o.set, o.view.Hash)
-		return nil, nil
-	}
-	return o.bundle.Stranded(ctx, bundle.Deployed{
-		Since: o.operations[0].Created, Parameters: resource.LiveValues(o.set.Parameters),
-		Template: func(context.Context) (*template.Template, error) {
-			return resource.ParseDeployed([]byte(o.set.Template)), nil
-		},
-	})
-}
-
-// compareTargets covers where the set runs, which is no part of the digest.
-func (o *observer) compareTargets() {
-	adjust := func(input, from, to string) {
-		o.obs.Adjust = append(o.obs.Adjust, store.Reason{Input: input, From: from, To: to})
-	}
-	if o.obs.Exists && o.set.ServiceManaged != o.ServiceManaged {
-		adjust("permission model", model(o.set.ServiceManaged), model(o.ServiceManaged))
-		o.obs.Obstacle = cmp.Or(o.obs.Obstacle, o.Located(fmt.Errorf(
-			"stack set %s is %s, and restack does not change that\nUse accounts for a self-managed set and organizational_units for a service-managed one, or give it a new name",
-			o.Name, model(o.set.ServiceManaged))))
-		return
-	}
-	if o.TargetsUnknown {
-		return
-	}
-	if o.autoChanged() {
-		adjust("auto_deployment", strconv.FormatBool(o.set.Auto.Enabled), strconv.FormatBool(*o.AutoDeployment))
-	}
-	o.census = o.takeCensus()
-	c := &o.census
-	o.obs.Surplus = each(slices.Concat(c.surplus, c.unlisted), cfn.Instance.Name)
-	for _, group := range []struct {
-		what   string
-		names  []string
-		writes bool
-	}{
-		{"missing instances", each(c.missing, place.name), true},
-		{"outdated instances", each(c.outdated, cfn.Instance.Name), true},
-		{"inoperable instances", each(c.inoperable, cfn.Instance.Name), true},
-		{"instances to remove", o.obs.Surplus, o.view.Prune},
-	} {
-		if group.writes && len(group.names) > 0 {
-			adjust(group.what+": "+some(group.names), "", "")
+// lastUpdate returns nil if none of the operations, which are newest first, is an update.
+func lastUpdate(operations []cfn.SetOperation) *cfn.SetOperation {
+	for _, op := range operations {
+		if op.Action == types.StackSetOperationActionUpdate {
+			return &op
 		}
 	}
-	if len(o.obs.Surplus) > 0 && !o.view.Prune {
-		o.obs.Notes = append(o.obs.Notes, "no longer listed, and left running until --prune: "+some(o.obs.Surplus))
-	}
-}
-
-func (o *observer) autoChanged() bool {
-	return o.AutoDeployment != nil && o.set.Auto != nil && o.set.Auto.Enabled != *o.AutoDeployment
-}
-
-func model(serviceManaged bool) string {
-	if serviceManaged {
-		return "service-managed"
-	}
-	return "self-managed"
+	return nil
 }

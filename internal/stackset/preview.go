@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/restack/restack/internal/cfn"
 	"github.com/restack/restack/internal/resource"
@@ -45,6 +46,10 @@ func (o *observer) judge(ctx context.Context, j *judge) (err error) {
 	if o.bundle == nil {
 		j.unknown("", "the template is known only after apply")
 		return nil
+	}
+	// restack has judged each step that led to the set's template only if it made them all.
+	if last := lastUpdate(o.operations); last != nil && !strings.HasPrefix(last.ID, resource.TokenPrefix) && slices.ContainsFunc(o.instances, cfn.Instance.Outdated) {
+		j.unknown("", "someone else's update has not reached every instance, so what they run is not known")
 	}
 	root := level{name: rootName, given: o.given()}
 	if root.next, err = j.load(ctx, find(j.next, rootName).SHA256); err != nil {
@@ -91,9 +96,10 @@ func (o *observer) given() map[string]bool {
 	for _, p := range o.bundle.Summary.Parameters {
 		live, isLive := o.set.Parameters[p.Name]
 		value, isSet := o.Parameters[p.Name]
+		kept, isKept := o.merged.Values[p.Name]
 		switch {
-		case slices.Contains(o.keep, p.Name):
-			given[p.Name] = false
+		case isKept:
+			given[p.Name] = kept != live
 		case live == cfn.NoEchoValue && isSet:
 			given[p.Name] = !o.wasSent(o.view.Input("parameters."+p.Name, value))
 		case isSet:

@@ -107,8 +107,8 @@ func (o *observer) define(ctx context.Context, r *request) error {
 	if o.obs.Exists {
 		s.Verb = cfn.Update
 	}
-	s.Definition = &cfn.Definition{ServiceManaged: o.ServiceManaged, Auto: o.auto(), Inputs: cfn.Inputs{
-		Body: staged.Body, URL: staged.URL, Parameters: resource.Plain(o.Parameters), Keep: o.keep,
+	s.Definition = &cfn.Definition{ServiceManaged: o.ServiceManaged, RoleTemplate: o.RoleTemplate.Value, Auto: o.auto(), Inputs: cfn.Inputs{
+		Body: staged.Body, URL: staged.URL, Parameters: o.Sent(o.merged), Keep: o.merged.Previous,
 		Capabilities: o.Capabilities, Tags: o.MergeTags(o.set.Tags, o.state.Managed.Tags),
 	}}
 	s.Definition.AdminRole, s.Definition.ExecutionRole = o.roles()
@@ -151,7 +151,7 @@ func (o *observer) managed() managed {
 // PrepareDelete implements [reconcile.Kind]. The instances go first, and then the set.
 func (k *Kind) PrepareDelete(ctx context.Context, rec *store.Record) (json.RawMessage, error) {
 	st, err := resource.StateOf[state](rec)
-	if err != nil || rec.ID == "" {
+	if err != nil || !resource.Owned(rec) {
 		return nil, err
 	}
 	r := request{Timeout: st.Access.DeleteTimeout, SetID: rec.ID, State: st}

@@ -8,13 +8,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
-
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/cfn"
 	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/internal/template"
 	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
 )
 
 // runner carries out one stored request.
@@ -46,6 +45,10 @@ func (k *Kind) Run(ctx context.Context, job *reconcile.Job) (outcome reconcile.O
 func (r *runner) run(ctx context.Context) (reconcile.Outcome, error) {
 	for resumed := r.job.Resumed; r.Done < len(r.Steps); resumed = false {
 		s := r.Steps[r.Done]
+		// The instances may have been listed again since --prune was agreed to, so the next one asks anew.
+		if r.job.Resumed && !resumed && s.Verb == cfn.Remove && r.Steps[len(r.Steps)-1].Verb != cfn.Delete {
+			return r.stop(ctx, cfn.SetResult{End: cfn.Moved})
+		}
 		result, err := r.do(ctx, s, resumed)
 		if err == nil {
 			err = r.learn(ctx, s, result)
@@ -156,6 +159,8 @@ func (r *runner) learn(ctx context.Context, s step, result cfn.SetResult) error 
 	case s.Covers:
 		r.State.Cover.Accounts = resource.Union(r.State.Cover.Accounts, each(result.Outcomes, func(o cfn.InstanceOutcome) string { return o.Account }))
 	}
+	added := each(bare(s.Targets, nil), place.name)
+	r.State.Owed = slices.DeleteFunc(r.State.Owed, func(name string) bool { return slices.Contains(added, name) })
 	instances, err := r.client.Instances(ctx, r.SetID)
 	r.State.Vacant = resource.Union(r.State.Vacant, each(bare(s.Targets, instances), place.name))
 	return err
@@ -171,8 +176,7 @@ func (r *runner) takeDefinition(ctx context.Context, sent *cfn.Definition, opera
 		return err
 	}
 	operations, err := r.client.Operations(ctx, r.SetID, true)
-	last := slices.IndexFunc(operations, func(op cfn.SetOperation) bool { return op.Action == types.StackSetOperationActionUpdate })
-	if set == nil || last >= 0 && operations[last].ID != operation {
+	if last := lastUpdate(operations); set == nil || last != nil && last.ID != operation {
 		set = &cfn.Set{Parameters: st.Deployed.ReadBack(sent.Parameters), Tags: sent.Tags, AdminRole: sent.AdminRole, ExecutionRole: sent.ExecutionRole}
 	} else {
 		st.Deployed.Fingerprint = template.Fingerprint([]byte(set.Template))
@@ -189,7 +193,7 @@ func (r *runner) stop(ctx context.Context, result cfn.SetResult) (reconcile.Outc
 	case result.End == cfn.Moved && redefined:
 		return r.success(ctx) // the next look plans what is left of the instances
 	case result.End == cfn.Moved:
-		return reconcile.Outcome{End: reconcile.Superseded}, nil
+		return reconcile.Outcome{End: reconcile.Superseded, Live: r.learnt()}, nil
 	case result.End == cfn.Refused && !redefined:
 		return reconcile.Outcome{End: reconcile.Refused, Message: result.Message}, nil
 	}
@@ -207,6 +211,14 @@ func (r *runner) stop(ctx context.Context, result cfn.SetResult) (reconcile.Outc
 		outcome.Message += "\n" + inoperableAdvice(inoperable, r.job.Record.Key.Name, r.State.Access, r.session.Region)
 	}
 	return outcome, nil
+}
+
+// learnt is what earlier steps have added to the record, if there were any.
+func (r *runner) learnt() *store.Live {
+	if r.Done == 0 {
+		return nil
+	}
+	return new(r.State.live(r.SetID))
 }
 
 func (r *runner) success(ctx context.Context) (reconcile.Outcome, error) {

@@ -17,6 +17,8 @@ const KindName = "stack_set"
 type Spec struct {
 	resource.Templated
 	AdminRole, ExecutionRole reconcile.Text
+	// RoleTemplate makes ExecutionRole in the accounts of a service-managed set.
+	RoleTemplate reconcile.Text
 
 	// Targets has Units if ServiceManaged is set, and otherwise Accounts.
 	Targets        cfn.Targets

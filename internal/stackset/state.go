@@ -15,6 +15,7 @@ import (
 const (
 	adminRoleInput     = "administration_role_arn"
 	executionRoleInput = "execution_role_name"
+	roleTemplateInput  = "execution_role_template"
 )
 
 // state is a stack set's part of its record.
@@ -28,6 +29,9 @@ type state struct {
 	// Vacant lists each unit/region that was deployed to and shows no instance, as an empty unit does.
 	Vacant []string `json:"vacant,omitempty"`
 	Cover  cover    `json:"cover,omitzero"`
+	// Units are those last listed, and Owed each unit/region that has been listed since and not yet deployed to.
+	Units []string `json:"units,omitempty"`
+	Owed  []string `json:"owed,omitempty"`
 }
 
 // access lets a set be deleted after it has left the config.
