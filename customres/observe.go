@@ -50,9 +50,8 @@ func (o *observer) observe(ctx context.Context, kind Kind) (err error) {
 		st.Bucket = o.ArtifactBucket
 	}
 	o.obs.Revision.Inputs = o.inputs(o.view)
-	spoken := st.Wrapper == "" && (st.Current != nil || len(st.Leftovers)+len(st.Unanswered) > 0)
 	switch {
-	case o.Mode == Stack && spoken, o.Mode != Stack && st.Wrapper != "":
+	case o.Mode == Stack && st.anySpoken(), o.Mode != Stack && st.Wrapper != "":
 		// CloudFormation cannot be handed a physical id, nor be made to give one up without a Delete.
 		return fmt.Errorf("mode cannot change to or from stack once the resource exists\n"+
 			"Destroy it first, or give it another name and prune the old one: restack destroy '%s'", o.view.Record.Address)
@@ -81,10 +80,11 @@ func (o *observer) preview(context.Context, []reconcile.Rule) ([]reconcile.Effec
 
 // wanted is the resource that the spec describes, without an id.
 func (o *observer) wanted() instance {
-	return instance{
-		provider: o.provider(), Sent: o.sent(o.view).render("", o.Mode.scalars()),
-		Own: o.own().render("", asTyped), Secrets: o.own().secrets(),
+	secrets := o.own().secrets()
+	if secrets != nil {
+		secrets = resource.Union(secrets, o.Secrets) // the provider may repeat a part of a property
 	}
+	return instance{provider: o.provider(), Sent: o.sent(o.view).render("", o.Mode.scalars()), Own: o.own().render("", asTyped), Secrets: secrets}
 }
 
 // replaces reports whether the spec names another provider than the one that made the resource.

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-lambda-go/lambda"
 
 	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
 )
 
 // The run that hears the Reason has only the stored request to tell it what is secret.
@@ -47,4 +48,35 @@ func TestResumedRequestMasksItsSecrets(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestSecretIsMarkedWhereverItIsRepeated(t *testing.T) {
+	run(t, "invoke", func(w *world) {
+		w.AWS.SetFunction(function, func(_ context.Context, payload []byte) ([]byte, error) {
+			if strings.Contains(string(payload), `"Delete"`) {
+				return []byte(`{"Status": "FAILED", "Reason": "cannot log in with given-canary"}`), nil
+			}
+			return []byte(`{"Status": "SUCCESS", "PhysicalResourceId": "key-made-canary",
+				"Data": {"Password": "made-canary", "Url": "pg://u:made-canary@h", "Given": "given-canary", "Host": "db"}}`), nil
+		})
+		w.Config(`variable "password" {
+  default   = "given-canary"
+  sensitive = true
+}
+custom_resource "it" {
+  mode                 = "invoke"
+  service_token        = "` + function + `"
+  sensitive_attributes = ["Password"]
+  resource_properties  = { Admin = "pg://admin:${var.password}@h" }
+}`)
+		r := w.Apply().Want(address, reconcile.Converged, store.Create)
+		for _, values := range []map[string]store.Value{r.Values.Outputs, r.Values.Fields} {
+			for name, v := range values {
+				if v.Secret != strings.Contains(v.Text(), "canary") {
+					w.Errorf("%s is %s, and secret: %t", name, v.Text(), v.Secret)
+				}
+			}
+		}
+		w.Destroy().Want(address, reconcile.Failed, store.Delete, "cannot log in with (secret)")
+	})
 }

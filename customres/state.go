@@ -3,6 +3,7 @@ package customres
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -25,6 +26,9 @@ type state struct {
 	// Updated and ServiceTimeout are the wrapper's.
 	Updated        time.Time     `json:"updated,omitzero"`
 	ServiceTimeout time.Duration `json:"service_timeout,omitempty"`
+	// Template is the fingerprint of the wrapper as restack left it, and Strayed says that it has another now.
+	Template string `json:"template,omitempty"`
+	Strayed  bool   `json:"strayed,omitempty"`
 
 	Current *instance                  `json:"current,omitempty"`
 	Data    map[string]json.RawMessage `json:"data,omitempty"`
@@ -36,7 +40,11 @@ type state struct {
 	Leftovers []instance `json:"leftovers,omitempty"`
 	// Unanswered timed out. Their answers may still come, with ids that must not be lost.
 	Unanswered []message `json:"unanswered,omitempty"`
-	// Latest is the id of the last Create or Update, and Late is set once its late answer has made Current.
+	// Unsure may have been delivered before its resend was refused. Another try keeps its RequestId.
+	Unsure *message `json:"unsure,omitempty"`
+	// Doubtful are properties that Current may have in place of its own.
+	Doubtful json.RawMessage `json:"doubtful,omitempty"`
+	// Latest is the id of the last Create or Update, and Late is set once a late answer has left work to do.
 	Latest string `json:"latest,omitempty"`
 	Late   bool   `json:"late,omitempty"`
 	// Read lists the responses that are stored here, and are to be deleted from the bucket.
@@ -74,21 +82,24 @@ func (s *state) given() (texts []string) {
 	return texts
 }
 
+// secrets adds the Data that is secret in itself.
 func (s *state) secrets() []string {
 	texts := s.given()
-	for _, v := range s.outputs() {
-		if v.Secret {
-			texts = append(texts, v.Text())
+	for _, key := range slices.Sorted(maps.Keys(s.Data)) {
+		if s.hides(key) {
+			texts = append(texts, store.Value{JSON: s.Data[key]}.Text())
 		}
 	}
 	return texts
 }
 
+func (s *state) hides(key string) bool { return s.NoEcho || slices.Contains(s.Sensitive, key) }
+
 func (s *state) outputs() map[string]store.Value {
-	outputs := make(map[string]store.Value, len(s.Data))
+	outputs, secrets := make(map[string]store.Value, len(s.Data)), s.secrets()
 	for key, data := range s.Data {
 		v := store.Value{JSON: data}
-		v.Secret = s.NoEcho || slices.Contains(s.Sensitive, key) || secret.In(v.Text(), s.given())
+		v.Secret = s.hides(key) || secret.In(v.Text(), secrets)
 		outputs[key] = v
 	}
 	return outputs
@@ -105,7 +116,7 @@ func (s *state) live() store.Live {
 	}
 	live.ID = s.Current.ID
 	live.Values = store.Values{Outputs: s.outputs(), Fields: map[string]store.Value{
-		"id":                      store.StringValue(s.Current.ID, secret.In(s.Current.ID, s.given())),
+		"id":                      store.StringValue(s.Current.ID, secret.In(s.Current.ID, s.secrets())),
 		"old_resource_properties": {JSON: old.Own, Secret: len(old.Secrets) > 0},
 	}}
 	return live
@@ -116,7 +127,7 @@ func (s *state) become(in instance, data map[string]json.RawMessage, noEcho bool
 	if s.Before = s.Current; s.Current != nil && s.Current.provider != in.provider {
 		s.Before = nil
 	}
-	s.Current, s.Data, s.NoEcho = &in, data, noEcho
+	s.Current, s.Data, s.NoEcho, s.Doubtful = &in, data, noEcho, nil
 	s.Leftovers = slices.DeleteFunc(s.Leftovers, func(old instance) bool { return old.ID == in.ID })
 }
 
@@ -126,4 +137,16 @@ func (s *state) abandon(in instance) {
 	if in.ID != "" && (s.Current == nil || !same(*s.Current)) && !slices.ContainsFunc(s.Leftovers, same) {
 		s.Leftovers = append(s.Leftovers, in)
 	}
+}
+
+// forget takes in that the provider has deleted the resource with this id.
+func (s *state) forget(id string) {
+	if s.Leftovers = slices.DeleteFunc(s.Leftovers, func(old instance) bool { return old.ID == id }); s.Current != nil && s.Current.ID == id {
+		s.Current, s.Data, s.Doubtful = nil, nil, nil
+	}
+}
+
+// anySpoken reports whether the provider has, or may have, anything that restack itself asked it for.
+func (s *state) anySpoken() bool {
+	return s.Wrapper == "" && (s.Current != nil || s.Unsure != nil || len(s.Leftovers)+len(s.Unanswered) > 0)
 }
