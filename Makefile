@@ -1,7 +1,7 @@
 GO    ?= go
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/restack
 
-.PHONY: build install test lint api demo e2e dist bench
+.PHONY: build install test lint api fuzz demo e2e dist bench
 
 build:
 	$(GO) build -o bin/restack ./cmd/restack
@@ -20,6 +20,10 @@ lint:
 
 api:
 	.ci/api
+
+# FUZZTIME is for each parser.
+fuzz:
+	GO="$(GO)" .ci/fuzz $(or $(FUZZTIME),1m)
 
 demo: build
 	@$(GO) run ./internal/demo bin/restack

@@ -1,7 +1,9 @@
 package reconcile
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/restack/restack/internal/addr"
@@ -106,10 +108,22 @@ func (p *pass) markOrphan(ctx context.Context, rec store.Record) []store.Entry {
 		return nil
 	}
 	defer lock.Release()
+	// Taking over a lapsed lease gives the record a new version, and changes nothing in it.
+	now, err := p.state.Get(ctx, rec.Key)
+	if err != nil || !sameRecord(now, &rec) {
+		return nil
+	}
+	rec = *now
 	rec.Orphaned, rec.Author = true, succeed(rec.Author, p.author)
 	addHistory(&rec, store.Entry{Action: store.None, Result: store.Noted, Message: "it left the config"})
 	if lock.Put(ctx, &rec) != nil {
 		return nil
 	}
 	return rec.History[len(rec.History)-1:]
+}
+
+func sameRecord(a, b *store.Record) bool {
+	x, errX := json.Marshal(a)
+	y, errY := json.Marshal(b)
+	return errX == nil && errY == nil && bytes.Equal(x, y)
 }

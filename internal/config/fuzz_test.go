@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -30,6 +31,23 @@ func FuzzLoad(f *testing.F) {
 			cfg.Stacks()
 		} else if strings.Contains(err.Error(), "canary-secret") {
 			t.Fatalf("the error shows the secret: %v", err)
+		}
+	})
+}
+
+func FuzzVarFile(f *testing.F) {
+	for _, seed := range []string{"key = \"canary-secret\"\nany = [1, { a = true }]\n", `{"key": "canary-secret", "any": 1.5}`} {
+		f.Add(seed)
+	}
+	dir := f.TempDir()
+	opts := Options{Path: filepath.Join(dir, "restack.hcl"), VarFiles: []string{filepath.Join(dir, "a.vars.hcl")}}
+	f.Fuzz(func(t *testing.T, text string) {
+		const config = "variable \"key\" { sensitive = true }\nvariable \"any\" { default = 1 }\nstack \"a\" {\n template = \"t\"\n triggers = [var.any, var.key]\n}"
+		if err := errors.Join(os.WriteFile(opts.Path, []byte(config), 0o600), os.WriteFile(opts.VarFiles[0], []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		if cfg, err := Load(opts); err == nil && !cfg.Stacks()[0].Triggers[""].Secret {
+			t.Fatalf("with %q, the key is not secret", text)
 		}
 	})
 }

@@ -44,7 +44,7 @@ func (l *ledger) sending(call awsfake.Call) {
 		l.w.failf("%s on %s has the token %q", call.Action, call.Stack, call.Token)
 	}
 	key := newSubject(call.Stack).key()
-	if call.Stack == "thing" {
+	if strings.HasPrefix(call.Stack, "thing") {
 		key.Kind = customres.KindName
 	}
 	rec, err := l.w.records.Get(l.w.t.Context(), key)
@@ -52,7 +52,7 @@ func (l *ledger) sending(call awsfake.Call) {
 		l.w.failf("%s on %s was sent with %s, which is not in the journal (%v)", call.Action, call.Stack, call.Token, err)
 		return
 	}
-	if len(rec.Pending.Reasons) == 0 {
+	if len(rec.Pending.Reasons) == 0 && rec.Pending.Action != store.Delete {
 		l.w.failf("%s names no reason", call.Token)
 	}
 	l.mu.Lock()

@@ -14,6 +14,7 @@ import (
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/config"
 	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
 	"github.com/restack/restack/trigger"
 )
 
@@ -31,10 +32,10 @@ var _ = register(func(w *world) feature {
 type launch struct {
 	// hook makes it apply --changed for this stack's template.
 	hook *subject
-	// force lists the addresses to apply with --force.
-	force []string
-	// rollback lists the addresses to roll back, instead of applying.
-	rollback []string
+	// only lists its addresses.
+	only []string
+	// These are flags of apply, and commands in its place.
+	force, prune, rollback, destroy bool
 	// watching makes it a daemon's pass.
 	watching bool
 	// crashAt counts calls from 1. With after set, that call has its effect.
@@ -66,6 +67,7 @@ type process struct {
 	done    chan struct{}
 
 	mu      sync.Mutex
+	ended   time.Time
 	events  []reconcile.Event
 	results []reconcile.Result
 	err     error
@@ -122,14 +124,17 @@ func (p *process) apply(ctx context.Context, opts config.Options) ([]reconcile.R
 		return nil, err
 	}
 	env := config.NewEnv(awsclient.NewPool(awsclient.Options{Base: &base}), trigger.Options{Cache: cache, HTTPClient: client})
-	pass := reconcile.Pass{Nodes: cfg.Nodes(env), Kinds: env.Kinds(), OnEvent: p.event, Addresses: p.force, Force: p.force != nil}
+	pass := reconcile.Pass{Nodes: cfg.Nodes(env), Kinds: env.Kinds(), OnEvent: p.event, Addresses: p.only, Force: p.force}
+	if p.prune {
+		pass.Prune = func([]reconcile.Result) error { return nil }
+	}
 	if p.watching {
 		pass.Settle, pass.Unattended = 5*time.Second, true
 	}
 	if p.hook != nil {
 		pass.Wait, pass.Changed = true, func(location string) bool { return location == p.hook.location }
 	}
-	results, err := p.drive(ctx, reconcile.New(state, 0), pass)
+	results, err := p.drive(ctx, state, pass)
 	// In S3 the faults reach the cache too, and its loss is only a warning.
 	if err := cache.Save(ctx); ctx.Err() == nil && state.Local() {
 		p.w.ok(err)
@@ -137,12 +142,33 @@ func (p *process) apply(ctx context.Context, opts config.Options) ([]reconcile.R
 	return results, err
 }
 
-func (p *process) drive(ctx context.Context, engine *reconcile.Engine, pass reconcile.Pass) ([]reconcile.Result, error) {
-	if p.rollback == nil {
+func (p *process) drive(ctx context.Context, state *store.Store, pass reconcile.Pass) ([]reconcile.Result, error) {
+	engine := reconcile.New(state, 0)
+	if p.rollback {
+		return engine.Rollback(ctx, pass, "")
+	}
+	if !p.destroy {
 		return engine.Apply(ctx, pass)
 	}
-	pass.Addresses = p.rollback
-	return engine.Rollback(ctx, pass, "")
+	snapshot, err := state.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	records, err := reconcile.Find(snapshot, p.only)
+	if err != nil {
+		return nil, err
+	}
+	var keys []store.Key
+	for _, rec := range records {
+		keys = append(keys, rec.Key)
+	}
+	return engine.Destroy(ctx, pass, keys)
+}
+
+func (p *process) ranAt(at time.Time) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !p.began.After(at) && (p.ended.IsZero() || !p.ended.Before(at))
 }
 
 func (p *process) event(e reconcile.Event) {
@@ -184,6 +210,9 @@ func (p *process) crash() {
 }
 
 func (p *process) end() {
+	p.mu.Lock()
+	p.ended = time.Now()
+	p.mu.Unlock()
 	if p.crashed.Load() {
 		return
 	}

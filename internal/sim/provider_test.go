@@ -62,15 +62,25 @@ func idOf(value string, invoked bool) string {
 }
 
 func (p *provider) handle(ctx context.Context, payload []byte) ([]byte, error) {
-	var e struct {
-		RequestType, RequestID, ResponseURL, StackID, LogicalResourceID, PhysicalResourceID string
-		ResourceProperties                                                                  struct{ Value string }
-	}
+	return p.w.answer(ctx, payload, func(e providerEvent) string {
+		id := idOf(e.ResourceProperties.Value, e.ResponseURL == "")
+		p.act(e.RequestType, e.RequestID, id, e.ResourceProperties.Value)
+		return id
+	})
+}
+
+type providerEvent struct {
+	RequestType, RequestID, ResponseURL, StackID, LogicalResourceID, PhysicalResourceID string
+	ResourceProperties                                                                  struct{ Value string }
+}
+
+// answer reports success, in any mode, with the id that act returns.
+func (w *world) answer(ctx context.Context, payload []byte, act func(providerEvent) string) ([]byte, error) {
+	var e providerEvent
 	if err := json.Unmarshal(payload, &e); err != nil {
 		return nil, err
 	}
-	id := idOf(e.ResourceProperties.Value, e.ResponseURL == "")
-	p.act(e.RequestType, e.RequestID, id, e.ResourceProperties.Value)
+	id := act(e)
 	answer := fmt.Sprintf(`{"Status": "SUCCESS", "PhysicalResourceId": %q, "RequestId": %q, "StackId": %q, "LogicalResourceId": %q}`, id, e.RequestID, e.StackID, e.LogicalResourceID)
 	// A provider retries its PUT, which the faults reach too.
 	for e.ResponseURL != "" {
@@ -78,7 +88,7 @@ func (p *provider) handle(ctx context.Context, payload []byte) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if response, err := p.w.aws.RoundTrip(put); err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK {
+		if response, err := w.aws.RoundTrip(put); err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK {
 			break
 		}
 	}

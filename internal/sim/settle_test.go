@@ -53,7 +53,7 @@ func (w *world) converge() bool {
 		}
 	}
 	if givenUp != nil {
-		w.runApproving(launch{force: givenUp})
+		w.runApproving(launch{only: givenUp, force: true})
 	}
 	time.Sleep(rest)
 	return failed && w.runApproving(launch{}).converged()

@@ -48,8 +48,13 @@ func (w *world) placeTemplate(s *subject) {
 		w.aws.CreateBucket("artifacts", awsfake.Bucket{})
 		s.arguments = append(s.arguments, `artifact_bucket = "artifacts"`)
 	}
-	if (copied || !s.large) && w.chance(5) {
+	switch {
+	case s.large && !copied:
+	case w.chance(5):
 		s.location, s.upload = filepath.Join(w.dir, key), func(body string) { w.write(key, body) }
+	case w.chance(4):
+		// The process's network leads to the double, which serves a public object to a plain GET.
+		s.location = "https://127.0.0.1/" + bucket + "/" + key
 	}
 	s.unpinned = s.large && !copied && (!settings.Versioned || settings.DenyVersions)
 	s.arguments = append(s.arguments, fmt.Sprintf("template = %q # large: %t, unpinned: %t", s.location, s.large, s.unpinned))

@@ -56,8 +56,9 @@ type world struct {
 	features []feature
 
 	stacks []*subject
-	// table is nil in a run without that feature.
-	table *table
+	// These are nil in a run without that feature.
+	table  *table
+	spares *spares
 	// blocks is config text other than the stacks, and vars gives its variables their values.
 	blocks []string
 	vars   map[string]string

@@ -208,3 +208,20 @@ func FuzzScan(f *testing.F) {
 		}
 	})
 }
+
+func FuzzCompare(f *testing.F) {
+	for resources := range scanCases {
+		f.Add(preamble + "Resources:\n  " + resources)
+	}
+	f.Fuzz(func(t *testing.T, body string) {
+		parsed, err := template.Parse([]byte(body))
+		if err != nil {
+			return
+		}
+		for _, d := range template.Compare(parsed, parsed, nil).Resources() {
+			if d.Touched {
+				t.Fatalf("it differs from itself: %+v", d)
+			}
+		}
+	})
+}
