@@ -167,7 +167,7 @@ func (r *runner) checkpoint(ctx context.Context) error {
 // PrepareDelete implements [reconcile.Kind].
 func (k Kind) PrepareDelete(ctx context.Context, rec *store.Record) (json.RawMessage, error) {
 	st, err := resource.StateOf[state](rec)
-	if err != nil || len(rec.State) == 0 || st.Current != nil && st.Wrapper != "" && !resource.Owned(rec) {
+	if err != nil || len(rec.State) == 0 || st.Current != nil && st.Wrapper != "" && !resource.Owned(rec, rec.ID) {
 		return nil, err
 	}
 	session, err := k.session(ctx, st.Identity, rec.Key)

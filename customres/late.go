@@ -41,7 +41,7 @@ func (s *state) takeInLate(m message, a answer, wanted provider) {
 	case a.ok() && m.ID == s.Latest && !reverted:
 		s.accept(m, a)
 		s.Late = true
-	case a.ok() && m.Type == update && s.Current != nil && s.Current.ID == a.id:
+	case a.ok() && s.Current != nil && s.Current.ID == a.id && (m.Type == update || m.To.provider == s.Current.provider):
 		// It has ended after the request that took its place.
 		if !s.Current.got(m.To.Sent) {
 			s.Doubtful, s.Late = m.To.Sent, true

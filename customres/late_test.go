@@ -3,7 +3,9 @@ package customres_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -182,5 +184,97 @@ func TestRefusedFirstSendLeavesNoRecord(t *testing.T) {
 		if w.Apply().Want(address, reconcile.Failed, store.Create, "could not be sent"); len(w.Records()) > 0 {
 			w.Error("a record is left")
 		}
+	})
+}
+
+func TestLateCreateOfTheSameIDIsCorrected(t *testing.T) {
+	run(t, "direct", func(w *world) {
+		var size atomic.Value
+		w.AWS.SetFunction(function, lambda.NewHandler(cfn.LambdaWrap(func(_ context.Context, e cfn.Event) (string, map[string]any, error) {
+			if e.ResourceProperties["Size"] == "1" {
+				time.Sleep(7 * time.Minute)
+			}
+			size.Store(e.ResourceProperties["Size"])
+			return "a", nil, nil
+		})).Invoke)
+		w.declare(function, "a", "1")
+		w.Apply().Want(address, reconcile.Failed, store.Create, "no answer")
+		w.declare(function, "a", "2")
+		w.Apply().Want(address, reconcile.Converged, store.Create)
+		time.Sleep(10 * time.Minute)
+		if r := w.Apply().All[0]; size.Load() != "2" {
+			w.Errorf("%s %s, but the size is %v", r.Status, r.Action, size.Load())
+		}
+	})
+}
+
+func TestCorrectionThatFailsIsNotForgotten(t *testing.T) {
+	for _, how := range []string{"refused", "failed"} {
+		t.Run(how, func(t *testing.T) {
+			run(t, "direct", func(w *world) {
+				var fail atomic.Bool
+				d := &databases{w, map[string]string{}, map[string]string{}}
+				w.AWS.SetFunction(function, lambda.NewHandler(cfn.LambdaWrap(func(_ context.Context, e cfn.Event) (string, map[string]any, error) {
+					if e.ResourceProperties["Size"] == "2" {
+						time.Sleep(7 * time.Minute)
+					}
+					if fail.Swap(false) {
+						return e.PhysicalResourceID, nil, errors.New("busy")
+					}
+					return d.handle(e), nil, nil
+				})).Invoke)
+				w.declare(function, "a", "1")
+				w.Apply()
+				w.declare(function, "a", "2")
+				w.Apply().Want(address, reconcile.Failed, store.Update, "no answer")
+				w.declare(function, "a", "1")
+				w.Apply().Want(address, reconcile.Converged, store.Update)
+				time.Sleep(10 * time.Minute)
+				if fail.Store(how == "failed"); how == "refused" {
+					w.AWS.SetHooks(func(c awsfake.Call) error {
+						if c.Action == "Invoke" {
+							return &awsfake.APIError{Status: 403, Code: "AccessDeniedException"}
+						}
+						return nil
+					}, nil)
+				}
+				w.Apply().Want(address, reconcile.Failed, store.Update)
+				w.AWS.SetHooks(nil, nil)
+				if how == "failed" {
+					w.Apply().Want(address, reconcile.Failed, store.Update)
+					w.Force().Want(address, reconcile.Converged, store.Update)
+				} else {
+					w.Apply().Want(address, reconcile.Converged, store.Update)
+				}
+				d.want(justTheFirst)
+			})
+		})
+	}
+}
+
+func TestFailedRevertKeepsTheDoubt(t *testing.T) {
+	run(t, "direct", func(w *world) {
+		var busy atomic.Bool
+		d := &databases{w, map[string]string{}, map[string]string{}}
+		w.AWS.SetFunction(function, lambda.NewHandler(cfn.LambdaWrap(func(_ context.Context, e cfn.Event) (string, map[string]any, error) {
+			if busy.Swap(false) {
+				return e.PhysicalResourceID, nil, errors.New("still modifying")
+			}
+			id := d.handle(e)
+			if e.ResourceProperties["Size"] == "2" {
+				time.Sleep(3 * time.Hour) // it did the work, and never answers in time
+			}
+			return id, nil, nil
+		})).Invoke)
+		w.declare(function, "a", "1")
+		w.Apply()
+		w.declare(function, "a", "2")
+		w.Apply().Want(address, reconcile.Failed, store.Update, "no answer")
+		w.declare(function, "a", "1")
+		busy.Store(true)
+		w.Apply().Want(address, reconcile.Failed, store.Update, "still modifying")
+		w.Force().Want(address, reconcile.Converged, store.Update)
+		defer time.Sleep(12 * time.Hour)
+		d.want(justTheFirst)
 	})
 }

@@ -160,3 +160,29 @@ func TestSilentProviderFailsAtItsTimeout(t *testing.T) {
 		}
 	}
 }
+
+func TestInvokedProviderGetsNoDeleteAfterItsReturn(t *testing.T) {
+	run(t, "invoke", func(w *world) {
+		var log []string
+		failDelete := true
+		for name, arn := range map[string]string{"p1": function, "p2": function + "2"} {
+			w.AWS.SetFunction(arn, func(_ context.Context, payload []byte) ([]byte, error) {
+				var e struct{ RequestType string }
+				w.Must(json.Unmarshal(payload, &e))
+				log = append(log, name+" "+e.RequestType)
+				if e.RequestType == "Delete" && failDelete {
+					failDelete = false
+					return []byte(`{"Status":"FAILED","Reason":"in use"}`), nil
+				}
+				return []byte(`{"Status":"SUCCESS"}`), nil
+			})
+		}
+		for _, token := range []string{function, function + "2", function} {
+			w.declare(token, "a", "1")
+			w.Apply()
+		}
+		if all := strings.Join(log, ", "); all != "p1 Create, p2 Create, p1 Delete, p1 Create, p2 Delete" {
+			w.Error(all)
+		}
+	})
+}

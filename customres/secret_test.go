@@ -80,3 +80,25 @@ custom_resource "it" {
 		w.Destroy().Want(address, reconcile.Failed, store.Delete, "cannot log in with (secret)")
 	})
 }
+
+func TestOldPropertiesHideWhatIsNowSecret(t *testing.T) {
+	run(t, "invoke", func(w *world) {
+		w.AWS.SetFunction(function, echo)
+		var r reconcile.Result
+		for _, sensitive := range []bool{false, true} {
+			w.Config(fmt.Sprintf(`variable "password" {
+  default   = "given-canary"
+  sensitive = %t
+}
+custom_resource "it" {
+  mode                = "invoke"
+  service_token       = %q
+  resource_properties = { Password = var.password }
+}`, sensitive, function))
+			r = w.Apply().All[0]
+		}
+		if v := r.Values.Fields["old_resource_properties"]; !v.Secret {
+			w.Errorf("%s %s; not secret: %s", r.Status, r.Action, v.Text())
+		}
+	})
+}

@@ -44,6 +44,8 @@ func (o *observer) observeSpoken(ctx context.Context) error {
 	if st.Late {
 		o.obs.Overdue = true
 		o.obs.Adjust = append(o.obs.Adjust, store.Reason{Input: "the provider answered after the timeout"})
+	} else if st.Doubtful != nil {
+		o.obs.Adjust = append(o.obs.Adjust, store.Reason{Input: "it may have the properties of an earlier Update"})
 	}
 	for _, old := range st.Leftovers {
 		o.obs.Notes = append(o.obs.Notes, "the old resource "+old.ID+" has not been deleted; the next operation, or --force, tries again")

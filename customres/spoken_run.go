@@ -100,13 +100,18 @@ func (r *runner) recover(m message, a answer) {
 			sp.Queue = st.cleanUp()
 		}
 	case m.Type == update && (m.To.Mode == Direct || a.silent):
+		// An Update that was to correct a doubt has nothing to undo, and undoing it would end the doubt.
+		corrects := st.Current.got(m.To.Sent) && st.Doubtful != nil
 		if !st.Current.got(m.To.Sent) {
 			st.Doubtful = m.To.Sent
 		}
-		if sp.Doubt = "the last Update failed, and was not undone"; !a.silent {
+		if sp.Doubt = "the last Update failed, and was not undone"; a.silent {
+			return
+		}
+		if sp.Queue = r.stray(m, a); !corrects {
 			undo := st.message(update, *st.Current)
 			undo.Old, undo.Undo = m.To.Sent, true
-			sp.Queue = append([]message{undo}, r.stray(m, a)...)
+			sp.Queue = append([]message{undo}, sp.Queue...)
 		}
 	}
 }

@@ -117,7 +117,7 @@ func (s *state) live() store.Live {
 	live.ID = s.Current.ID
 	live.Values = store.Values{Outputs: s.outputs(), Fields: map[string]store.Value{
 		"id":                      store.StringValue(s.Current.ID, secret.In(s.Current.ID, s.secrets())),
-		"old_resource_properties": {JSON: old.Own, Secret: len(old.Secrets) > 0},
+		"old_resource_properties": {JSON: old.Own, Secret: len(old.Secrets)+len(s.Current.Secrets) > 0},
 	}}
 	return live
 }
@@ -128,7 +128,10 @@ func (s *state) become(in instance, data map[string]json.RawMessage, noEcho bool
 		s.Before = nil
 	}
 	s.Current, s.Data, s.NoEcho, s.Doubtful = &in, data, noEcho, nil
-	s.Leftovers = slices.DeleteFunc(s.Leftovers, func(old instance) bool { return old.ID == in.ID })
+	// An invoked function is not told which id to delete, so a Delete for its old resource would hit the new one.
+	s.Leftovers = slices.DeleteFunc(s.Leftovers, func(old instance) bool {
+		return old.ID == in.ID || in.Mode == Invoke && old.provider == in.provider
+	})
 }
 
 // abandon lists in for deletion, unless its id is the current one.

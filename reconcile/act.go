@@ -46,7 +46,7 @@ func (p *pass) act(ctx context.Context, t *task) {
 	// A hook must not report success while another process may yet write.
 	mustSee := p.Wait && t.selected && !t.isSource() && t.result.Status == Converged
 	switch {
-	case t.todo && t.gate != "" && t.record.Pending == nil:
+	case t.gated():
 		t.acted = true
 		t.block(t.gate)
 	case t.todo || t.amended != nil || mustSee:
@@ -130,7 +130,7 @@ func (p *pass) tryLocked(ctx context.Context, t *task, do work) error {
 	defer p.claims.Release(key)
 	slots := p.lookers
 	if t.todo {
-		leave, err := t.rollout.enter(ctx)
+		leave, err := t.rollout.enter(ctx, t)
 		if err != nil {
 			return err
 		}

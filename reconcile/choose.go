@@ -43,11 +43,11 @@ func (p *pass) choose(ctx context.Context) error {
 
 func always(int) bool { return true }
 
-// mark pulls in the dependencies whose records cannot answer for them.
+// mark pulls in the dependencies whose records cannot answer for them. A rollback writes to none.
 func (p *pass) mark(asked, selected []bool) {
 	selected = slices.Clone(selected)
 	p.graph.Spread(selected, func(i int) bool {
-		return p.tasks[i].isSource() || Recorded(p.tasks[i].record).Status != Converged
+		return p.tasks[i].isSource() || !p.rollingBack && Recorded(p.tasks[i].record).Status != Converged
 	})
 	needed := slices.Clone(selected)
 	p.graph.Spread(needed, always)

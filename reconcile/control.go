@@ -1,8 +1,10 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/restack/restack/store"
 )
@@ -24,7 +26,10 @@ func (p *pass) pauseNote(t *task) string {
 	return ""
 }
 
-const pausedNote = "restack resume lets it go on"
+const (
+	pausedNote       = "restack resume lets it go on"
+	pausedOrphanNote = "it is left running, and paused; after restack resume, apply --prune deletes it"
+)
 
 // pause leaves t as it is deployed, and lets none of its dependants be written.
 func (t *task) pause(note string) {
@@ -53,12 +58,49 @@ func Standing(snapshot *store.Snapshot, rec *store.Record) Result {
 		r.Status, r.Notes = Pending, []string{"it is approved, and the next pass deploys it"}
 	}
 	if c.Rollback.To != "" {
-		r.Notes = append(r.Notes, rolledBackNote)
+		r.RolledBack, r.Notes = true, append(r.Notes, rolledBackNote(c.Rollback))
 	}
-	if c.Paused && !rec.Orphaned {
+	if gate := storedGate(snapshot, rec, map[store.Key]bool{}); gate != "" && !rec.Orphaned {
+		r.Notes = append(r.Notes, "its updates are blocked while "+gate)
+	}
+	if c.Paused && rec.Orphaned {
+		r.Notes = []string{pausedOrphanNote}
+	} else if c.Paused {
 		r.Status, r.Notes = Paused, append(r.Notes, pausedNote)
 	}
 	return r
+}
+
+// storedGate names a dependency of rec, at any depth, that keeps it from being written.
+func storedGate(snapshot *store.Snapshot, rec *store.Record, seen map[store.Key]bool) string {
+	for _, key := range rec.DependsOn {
+		dep := snapshot.Records[key]
+		if dep == nil || dep.Orphaned || seen[key] {
+			continue
+		}
+		seen[key] = true
+		if gate := cmp.Or(controlGate(dep.Address, snapshot.Controls[key]), recordGate(dep), storedGate(snapshot, dep, seen)); gate != "" {
+			return gate
+		}
+	}
+	return ""
+}
+
+func controlGate(address string, c store.Control) string {
+	switch {
+	case c.Paused:
+		return address + " is paused"
+	case c.Rollback.To != "":
+		return address + " is rolled back"
+	}
+	return ""
+}
+
+func recordGate(rec *store.Record) string {
+	if s := Recorded(rec).Status; s == Held || s == Failed || s == InProgress {
+		return rec.Address + " is " + strings.ReplaceAll(string(s), "_", " ")
+	}
+	return ""
 }
 
 // mayStart is the last check before a request is journalled.

@@ -1,6 +1,7 @@
 package reconcile_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -58,5 +59,35 @@ func TestRetiredPassStartsNothing(t *testing.T) {
 		w.Config(block("a"))
 		w.Pass(apply, reconcile.Pass{Retired: func() bool { return true }}).Want("stack.a", blocked, "create")
 		w.Writes()
+	})
+}
+
+func TestPruneSparesWhatIsPaused(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		publish(w, "1", "a")
+		w.Config(block("a"))
+		w.Apply()
+		pauseA(w, true)
+		w.Config("")
+		prune(w).Want("stack.a", reconcile.Orphaned, "none", "paused")
+		w.Writes()
+		pauseA(w, false)
+		prune(w).Want("stack.a", converged, "delete")
+	})
+}
+
+func TestPlanAndStatusShowWhatAPauseBlocks(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		publish(w, "1", "a", "b", "c")
+		w.Config(block("a") + block("b", uses("a")) + block("c", uses("b")))
+		w.Apply()
+		pauseA(w, true)
+		publish(w, "2", "c")
+		w.Plan().Want("stack.c", blocked, "update", "stack.a is paused")
+		snapshot, err := w.State().Snapshot(w.Context())
+		w.Must(err)
+		if notes := reconcile.Standing(snapshot, w.Records("stack.c")[0]).Notes; !slices.Equal(notes, []string{"its updates are blocked while stack.a is paused"}) {
+			w.Fatal(notes)
+		}
 	})
 }

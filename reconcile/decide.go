@@ -11,6 +11,8 @@ import (
 // retryAfter is how long a revision rests after its first and second failure.
 var retryAfter = []time.Duration{5 * time.Minute, 30 * time.Minute}
 
+var forceReason = store.Reason{Input: "--force"}
+
 type decision struct {
 	Change
 	reasons []store.Reason
@@ -54,7 +56,7 @@ func needed(rec *store.Record, obs *Observation, force bool) decision {
 		reasons = []store.Reason{{Input: "it does not exist"}}
 	}
 	if force && len(reasons) == 0 {
-		reasons = []store.Reason{{Input: "--force"}}
+		reasons = []store.Reason{forceReason}
 	}
 	adjustOnly := action == store.Update && len(reasons) == 0
 	if adjustOnly && len(obs.Adjust) == 0 {

@@ -24,6 +24,8 @@ func digest(inputs []store.Input) string {
 	return "sha256:" + hashing.Fields(fields...)
 }
 
+func shortDigest(digest string) string { return strings.TrimPrefix(digest, "sha256:")[:12] }
+
 // tokenPrefix is how every token for a revision starts.
 func tokenPrefix(digest string) string {
 	return "restack-" + strings.TrimPrefix(digest, "sha256:")[:16] + "-"

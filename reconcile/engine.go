@@ -91,6 +91,11 @@ func (e *Engine) Plan(ctx context.Context, opts Pass) ([]Result, error) {
 	if p.Diff || p.Preview {
 		p.graph.Walk(lookers, func(i int) { p.explain(ctx, p.tasks[i]) })
 	}
+	for _, t := range p.tasks {
+		if t.gated() && t.result.Err == nil {
+			t.block(t.gate)
+		}
+	}
 	return append(p.results(), p.orphanResults()...), nil
 }
 
@@ -113,7 +118,7 @@ func (p *pass) apply(ctx context.Context) ([]Result, error) {
 	}
 	p.graph.Walk(0, func(i int) {
 		t := p.tasks[i]
-		if p.act(ctx, t); p.OnResult != nil && t.reported() {
+		if p.act(ctx, t); p.OnResult != nil && p.reports(t) {
 			p.OnResult(t.report())
 		}
 	})

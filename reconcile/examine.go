@@ -57,7 +57,9 @@ func (p *pass) examine(ctx context.Context, t *task) {
 	l := p.look(ctx, t, t.upstream(), false)
 	t.show(t.record, l)
 	if l.obs != nil {
-		t.surplus = l.obs.Surplus
+		if t.surplus = l.obs.Surplus; t.surveyed == nil {
+			t.surveyed = l.obs.Revision.Inputs
+		}
 		// Thousands of revisions are worth keeping only if they relate to others.
 		if r := l.obs.Revision; len(r.Provides)+len(r.Needs)+len(t.revision().Provides)+len(t.revision().Needs) > 0 {
 			t.seen = &store.Revision{Provides: r.Provides, Needs: r.Needs}
@@ -115,6 +117,9 @@ func (t *task) inheritedGate() string {
 	}
 	return ""
 }
+
+// gated reports whether t needs a write that a dependency does not allow.
+func (t *task) gated() bool { return t.todo && t.gate != "" && t.record.Pending == nil }
 
 func (t *task) fail(err error) { t.result.Status, t.result.Err = Failed, err }
 

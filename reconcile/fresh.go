@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/restack/restack/store"
 )
@@ -30,27 +31,64 @@ func (p *pass) lookAgain(ctx context.Context, t *task) (look, error) {
 	return l, err
 }
 
-// newGate says what has happened to a dependency since this pass dealt with it
-// that stops the write: a person or another process may have been at work.
+// newGate says what has happened since the survey that stops the write: a
+// person or another process may have been at work, or content may have moved.
 func (p *pass) newGate(ctx context.Context, t *task, l look) string {
-	if !l.writes() || p.rollingBack {
+	switch {
+	case !l.writes():
+		return ""
+	case p.steered[t.Address] && l.replays == "":
+		return "what it was to leave has changed meanwhile; run again"
+	case p.rollingBack:
 		return ""
 	}
 	for _, dep := range t.before {
 		if dep.isSource() || dep.key == (store.Key{}) {
 			continue
 		}
-		c, err := p.state.Control(ctx, dep.key)
-		switch {
-		case err != nil:
+		gate, err := p.gateOf(ctx, dep, t.movedUnder(dep, l.obs.Revision))
+		if err != nil {
 			return dep.Address + " could not be read"
-		case c.Paused:
-			return dep.Address + " is paused"
-		case c.Rollback.To != "":
-			return dep.Address + " is rolled back"
+		}
+		if gate != "" {
+			return gate
 		}
 	}
 	return ""
+}
+
+// gateOf reads a dependency anew. It must run the values in moved, so that a second upload does not skip a canary.
+func (p *pass) gateOf(ctx context.Context, dep *task, moved []string) (string, error) {
+	c, err := p.state.Control(ctx, dep.key)
+	if gate := controlGate(dep.Address, c); err != nil || gate != "" || dep.needed && moved == nil {
+		return gate, err
+	}
+	rec, err := p.state.Get(ctx, dep.key)
+	if err != nil {
+		return "", err
+	}
+	if !dep.needed { // it provides an import, and only its record tells how it stands
+		return recordGate(rec), nil
+	}
+	if rec.Applied != nil && slices.ContainsFunc(moved, func(value string) bool { return !hasValue(rec.Applied.Inputs, value) }) {
+		return "its content changed again after " + dep.Address + " had its turn; the next pass goes on", nil
+	}
+	return "", nil
+}
+
+// movedUnder lists the new values of the inputs that t shared with dep when they were surveyed.
+func (t *task) movedUnder(dep *task, now store.Revision) (values []string) {
+	for _, was := range t.surveyed {
+		i := slices.IndexFunc(now.Inputs, func(in store.Input) bool { return in.Name == was.Name })
+		if i >= 0 && now.Inputs[i].Value != was.Value && was.Value != unknownValue && hasValue(dep.surveyed, was.Value) {
+			values = append(values, now.Inputs[i].Value)
+		}
+	}
+	return values
+}
+
+func hasValue(inputs []store.Input, value string) bool {
+	return slices.ContainsFunc(inputs, func(in store.Input) bool { return in.Value == value })
 }
 
 func (p *pass) freshUpstream(ctx context.Context, t *task, stages *[]func(context.Context) error) (Upstream, error) {

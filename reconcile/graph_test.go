@@ -128,36 +128,6 @@ func TestSlowStackDelaysOnlyItsDependants(t *testing.T) {
 	})
 }
 
-func TestMaxFailures(t *testing.T) {
-	passtest.Run(t, func(w *passtest.World) {
-		publish(w, "1", "fleet")
-		w.Config(block("fleet", "count = 10", "max_failures = 2", "parameters = { In = count.index }"))
-		start := time.Now()
-		w.Apply()
-		if took := time.Since(start); took > 3*time.Minute || len(called(w, "CreateStack")) != 10 {
-			w.Fatalf("after the first success the rest should go at once, but it took %s", took)
-		}
-		w.Put("fleet.yaml", topic("2", "boom"))
-		tally := map[reconcile.Status]int{}
-		for _, r := range w.Apply().All {
-			tally[r.Status]++
-		}
-		first := called(w, "UpdateStack")
-		if len(first) != 2 || tally[failed] != 2 || tally[blocked] != 8 {
-			w.Fatalf("updated %v; statuses %v", first, tally)
-		}
-		time.Sleep(6 * time.Minute)
-		w.Apply()
-		if again := called(w, "UpdateStack"); len(again) != 2 || !slices.Contains(first, again[0]) || !slices.Contains(first, again[1]) {
-			w.Fatalf("a later pass updated %v, after %v", again, first)
-		}
-		publish(w, "3", "fleet")
-		if w.Apply(); len(called(w, "UpdateStack")) != 10 {
-			w.Fatalf("new content reached %v", called(w, "UpdateStack"))
-		}
-	})
-}
-
 func TestOrphansAreLeftUntilPruned(t *testing.T) {
 	passtest.Run(t, func(w *passtest.World) {
 		publish(w, "1", "a", "b", "c")
@@ -196,6 +166,41 @@ func TestWhatPruneSpares(t *testing.T) {
 				w.Put(c.fail+".yaml", topic("2", "boom"))
 				prune(w)
 				wantCalled(w, "DeleteStack")
+			})
+		})
+	}
+}
+
+func TestHeldExporterStopsAHook(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.Put("vpc.yaml", exporter)
+		w.Put("app.yaml", importer)
+		w.Config(block("app") + block("vpc"))
+		w.Apply()
+		w.Config(block("app") + block("vpc", `hold = ["all"]`))
+		w.Put("vpc.yaml", strings.Replace(exporter, "Topic}", "Topic, Properties: {A: b}}", 1))
+		w.Put("app.yaml", importer+"  U: {Type: AWS::SNS::Topic}\n")
+		w.Apply().Want("stack.app", blocked, "update", "is held")
+		w.Pass(apply, reconcile.Pass{Wait: true, Changed: func(l string) bool { return l == "s3://src/app.yaml" }}).Want("stack.app", blocked, "update", "stack.vpc is held")
+		wantCalled(w, "UpdateStack")
+	})
+}
+
+func TestDependantOutsideThePassKeepsItsOutput(t *testing.T) {
+	for _, how := range []string{"by address", "dependant paused"} {
+		t.Run(how, func(t *testing.T) {
+			passtest.Run(t, func(w *passtest.World) {
+				publish(w, "1", "a", "b")
+				w.Config(block("b") + block("a", uses("b")))
+				w.Apply()
+				w.Put("b.yaml", strings.Replace(topic("2", ""), "Out:", "Renamed:", 1))
+				pass := reconcile.Pass{Addresses: []string{"stack.b"}}
+				if how != "by address" {
+					pauseA(w, true)
+					pass = reconcile.Pass{}
+				}
+				w.Pass(apply, pass).Want("stack.b", blocked, "update", "stack.a uses an output")
+				wantCalled(w, "UpdateStack")
 			})
 		})
 	}

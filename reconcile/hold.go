@@ -164,5 +164,5 @@ func holdNotes(address string, h *store.Hold) []string {
 	if strings.Contains(address, "[") {
 		address = "'" + address + "'"
 	}
-	return append(slices.Clone(h.Why), "to go ahead: restack approve "+address)
+	return append(slices.Clone(h.Why), "to go ahead: restack approve "+address+" --digest "+shortDigest(h.Revision.Digest))
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/restack/restack/internal/secret"
@@ -115,6 +116,7 @@ func (p *pass) run(ctx context.Context, t *task, lock *store.Lock, resumed bool)
 	outcome.Message = secret.Mask(outcome.Message, op.Secrets)
 	if outcome.End != Superseded {
 		t.ran(op)
+		t.forceSpent = t.forceSpent || !resumed || slices.Contains(op.Reasons, forceReason)
 	}
 	t.succeeded = outcome.End == Done || outcome.End == Unchanged
 	t.rollout.ended(t.record, op.Revision, outcome.End)

@@ -17,6 +17,8 @@ type look struct {
 	forced bool
 	// replays is the digest of the earlier revision that was observed, during a rollback.
 	replays string
+	// unreadable says why what the config names could not be read meanwhile.
+	unreadable error
 	// stages come before any write.
 	stages []func(context.Context) error
 }
@@ -47,7 +49,7 @@ func (p *pass) view(t *task, fresh bool) View {
 	return View{
 		Record: t.record, Fresh: fresh, Hash: p.state.Hash, Blobs: p.state,
 		// One operation is all that --force asks for.
-		Force: p.Force && t.asked && !hasOperation(t.result.History),
+		Force: p.Force && t.asked && !t.forceSpent,
 		Prune: p.Prune != nil && (t.pruning || !p.confirmed),
 	}
 }
@@ -61,26 +63,32 @@ func (p *pass) look(ctx context.Context, t *task, up Upstream, fresh bool) look 
 			return l
 		}
 	}
-	return t.look(ctx, up, view)
+	l := t.look(ctx, up, view)
+	// A rollback needs nothing of a broken release, but must not hide one.
+	if l.unreadable != nil && !p.rollingBack && !l.writes() && !l.busy() {
+		return failedLook(l.unreadable)
+	}
+	return l
 }
 
 func (t *task) look(ctx context.Context, up Upstream, view View) look {
-	replays := ""
-	obs, err := t.observe(ctx, up, view)
+	obs, unreadable := t.observe(ctx, up, view)
+	l, err := look{forced: view.Force}, unreadable
 	if view.Replay = t.replay(obs); view.Replay != nil {
 		if obs, err = t.observe(ctx, up, view); err == nil {
-			replays, obs.Notes = view.Replay.Digest, append(obs.Notes, rolledBackNote)
+			l.replays, l.unreadable, obs.Notes = view.Replay.Digest, unreadable, append(obs.Notes, rolledBackNote(t.control.Rollback))
 		}
 	}
 	if err != nil {
 		return failedLook(err)
 	}
-	l := look{obs: obs, decision: decide(t.record, obs, view.Force, time.Now()), forced: view.Force, replays: replays}
+	if t.Standalone && t.record.Applied != nil && !t.record.Standalone && !t.record.Orphaned {
+		obs.Notes = append(obs.Notes, "a config manages it too, as "+t.record.Address+", and its next apply undoes what differs")
+	}
+	l.obs, l.decision = obs, decide(t.record, obs, view.Force, time.Now())
 	l.mask()
 	return l
 }
-
-const rolledBackNote = "it is rolled back, until what it left changes"
 
 func (t *task) observe(ctx context.Context, up Upstream, view View) (*Observation, error) {
 	spec, err := t.Resolve(ctx, up)
@@ -125,7 +133,7 @@ func (l *look) mask() {
 // show sets the result and the offer from a look. What the pass has already done stays in the result.
 func (t *task) show(rec *store.Record, l look) {
 	r := &t.result
-	r.Status, r.Err, r.Values = Converged, l.err, rec.Values
+	r.Status, r.Err, r.Values, r.RolledBack = Converged, l.err, rec.Values, l.replays != ""
 	if !hasOperation(r.History) {
 		r.Action, r.Reasons, r.Notes = l.Action, l.reasons, l.notes()
 	}

@@ -42,7 +42,9 @@ func (p *pass) orphanResults() []Result {
 		orphan := *rec
 		orphan.Orphaned = true
 		r := Recorded(&orphan)
-		if p.Prune != nil {
+		if p.snapshot.Controls[rec.Key].Paused {
+			r.Notes = []string{pausedOrphanNote}
+		} else if p.Prune != nil {
 			r.Action, r.Status, r.Notes = store.Delete, Pending, nil
 		}
 		results = append(results, r)
@@ -55,7 +57,7 @@ func (p *pass) confirmPrune() error {
 	if p.Prune == nil {
 		return nil
 	}
-	doomed := p.orphanResults()
+	doomed := slices.DeleteFunc(p.orphanResults(), func(r Result) bool { return r.Action != store.Delete })
 	p.confirmed = true
 	for _, t := range p.tasks {
 		if t.pruning = len(t.surplus) > 0; t.pruning {
@@ -82,11 +84,14 @@ func (p *pass) settleOrphans(ctx context.Context) ([]Result, error) {
 	var keys []store.Key
 	var spared []Result
 	for _, r := range results {
+		switch {
+		case r.Action != store.Delete:
+			spared = append(spared, r)
 		// After a change of name or region, the old one stays until the new one works.
-		if slices.ContainsFunc(p.tasks, func(t *task) bool { return t.Address == r.Address && t.result.Status != Converged }) {
+		case slices.ContainsFunc(p.tasks, func(t *task) bool { return t.Address == r.Address && t.result.Status != Converged }):
 			r.Status, r.Notes = Blocked, []string{"what replaces it has not converged"}
 			spared = append(spared, r)
-		} else {
+		default:
 			keys = append(keys, r.Key)
 		}
 	}

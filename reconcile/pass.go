@@ -28,6 +28,8 @@ type pass struct {
 	deleting, pruned bool
 	// rollingBack is set for Rollback, which neither a pause nor a dependency stops.
 	rollingBack bool
+	// steered holds the addresses that Rollback has sent back.
+	steered map[string]bool
 }
 
 // task is a node within a pass. Only its own visit writes to it, and its
@@ -53,6 +55,8 @@ type task struct {
 	offer  Offer
 	// seen is the revision that it was last seen to need, if the pass uses any of it.
 	seen *store.Revision
+	// surveyed holds its inputs as the pass first saw them.
+	surveyed []store.Input
 	// gate says why it and its dependants may not be written, and veto why it alone may not.
 	gate, veto string
 	// surplus names the parts of it that have left the config, and pruning says that they may go.
@@ -65,6 +69,8 @@ type task struct {
 	acted bool
 	// succeeded says that its last operation in this pass did.
 	succeeded bool
+	// forceSpent says that it has had the one operation that Force asks for.
+	forceSpent bool
 	// keep stores the content of a revision that amended adopts.
 	keep func(context.Context) error
 }
@@ -188,14 +194,16 @@ func (p *pass) locateOne(ctx context.Context, t *task) {
 func (p *pass) results() []Result {
 	var results []Result
 	for _, t := range p.tasks {
-		if t.reported() {
+		if p.reports(t) {
 			results = append(results, t.report())
 		}
 	}
 	return results
 }
 
-func (t *task) reported() bool { return t.selected || t.needed && t.result.Status != Converged }
+func (p *pass) reports(t *task) bool {
+	return t.selected || t.needed && t.result.Status != Converged && (!p.rollingBack || t.lost != nil)
+}
 
 func (t *task) report() Result {
 	r := t.result

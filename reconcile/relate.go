@@ -75,23 +75,39 @@ func (t *task) revision() store.Revision {
 // vetoLostOutputs stops a write that would leave a dependant without an output that it uses.
 func (p *pass) vetoLostOutputs(ctx context.Context, stale []bool) {
 	for i, t := range p.tasks {
-		if !t.selected || t.isSource() || t.result.Status != Failed || t.lost != nil || t.resolves(ctx, t.upstream(), nil) != nil {
+		if !p.mayLoseOutputs(t) || t.resolves(ctx, nil) != nil {
 			continue
 		}
 		for j, dep := range t.deps {
-			if err := t.resolves(ctx, t.upstream(), dep); err != nil {
-				t.lost, stale[p.graph[i][j]] = err, true
+			if dep.offer.Declared == nil {
+				continue
+			}
+			if err := t.resolves(ctx, dep); err != nil {
+				t.lost, t.needed, stale[p.graph[i][j]] = err, true, true
 				dep.veto = fmt.Sprintf("%s uses an output that this revision does not have", t.Address)
 			}
 		}
 	}
 }
 
-// resolves tries t as if each dependency that is about to be written might have any output, except for strict.
-func (t *task) resolves(ctx context.Context, up Upstream, strict *task) error {
+// mayLoseOutputs is false for what the survey has resolved already.
+func (p *pass) mayLoseOutputs(t *task) bool {
+	switch {
+	case t.isSource(), t.lost != nil, !slices.ContainsFunc(t.deps, func(dep *task) bool { return dep.offer.Declared != nil }):
+		return false
+	case !t.selected:
+		return !p.rollingBack
+	}
+	return t.result.Status == Failed || t.result.Status == Paused || t.result.Status == Blocked
+}
+
+// resolves tries t as if each dependency that is about to be written, or
+// that is outside the pass, might have any output, except for strict.
+func (t *task) resolves(ctx context.Context, strict *task) error {
+	up := t.upstream()
 	for _, dep := range t.deps {
 		if offer := dep.offer; dep != strict {
-			offer.Declared = nil
+			offer.Declared, offer.Unknown = nil, offer.Unknown || !dep.needed
 			up[dep.Address] = offer
 		}
 	}

@@ -42,6 +42,8 @@ type Result struct {
 	// History lists the entries that this pass added to the record.
 	History []store.Entry
 	Err     error
+	// RolledBack says that it is kept on an earlier revision.
+	RolledBack bool
 	// Approval is what releases it, if it is held.
 	Approval store.Approval
 	Diffs    []Diff

@@ -33,19 +33,30 @@ func (e *Engine) Rollback(ctx context.Context, opts Pass, to string) ([]Result, 
 			}
 		}
 	}
+	back := &pass{Engine: e, Pass: opts, rollingBack: true, steered: map[string]bool{}}
 	for t, rollback := range wanted {
+		back.steered[t.Address] = rollback.To != ""
 		if err := e.state.Steer(ctx, t.key, func(c *store.Control) { c.Address, c.Rollback = t.Address, rollback }); err != nil {
 			return nil, err
 		}
 	}
-	return (&pass{Engine: e, Pass: opts, rollingBack: true}).apply(ctx)
+	return back.apply(ctx)
 }
 
 func (p *pass) planRollback(ctx context.Context, t *task, to string) (r store.Rollback, err error) {
 	if t.isSource() || t.lost != nil {
 		return r, errors.Join(t.lost, errors.New("it has no record to go back in"))
 	}
-	target, err := earlier(t.record, t.control.Rollback.To, to)
+	// Which revision is live is known only once the journal is empty.
+	if t.record.Pending != nil {
+		if err := p.locked(ctx, t, p.finish); err != nil {
+			return r, err
+		}
+		if f := t.record.Failure; f != nil && to == "" {
+			return r, fmt.Errorf("the operation that was under way has failed: %s\nSee restack history, then name a revision with --to", f.Message)
+		}
+	}
+	target, err := earlier(t.record, to)
 	if err != nil {
 		return r, err
 	}
@@ -78,16 +89,20 @@ func (p *pass) planRollback(ctx context.Context, t *task, to string) (r store.Ro
 	return r, nil
 }
 
-// earlier finds the revision to go back to. live is the target of a rollback that is in force, if any.
-func earlier(rec *store.Record, live, to string) (store.Revision, error) {
+// earlier finds the revision to go back to. The live one is the newest that is not undone.
+func earlier(rec *store.Record, to string) (store.Revision, error) {
 	if rec.Applied == nil {
 		return store.Revision{}, errors.New("it has never been deployed")
 	}
 	var known []string
 	var found []store.Revision
+	standing := 0
 	for _, r := range slices.Backward(rec.Revisions) {
-		known = append(known, r.Digest[:len("sha256:")+12])
-		previous := found == nil && !r.Undone && r.Digest != rec.Applied.Digest && r.Digest != live
+		known = append(known, "sha256:"+shortDigest(r.Digest))
+		if !r.Undone {
+			standing++
+		}
+		previous := !r.Undone && standing == 2
 		if to == "" && previous || to != "" && strings.HasPrefix(r.Digest, "sha256:"+strings.TrimPrefix(to, "sha256:")) {
 			found = append(found, r)
 		}
@@ -101,9 +116,19 @@ func earlier(rec *store.Record, live, to string) (store.Revision, error) {
 	return store.Revision{}, fmt.Errorf("%q does not name one of its revisions\nThey are, newest first: %s", to, strings.Join(known, ", "))
 }
 
-func digestOfLeft(r store.Rollback, inputs []store.Input) string {
-	var names []string
+func leftNames(r store.Rollback) (names []string) {
 	_ = json.Unmarshal([]byte(r.Inputs), &names) // written by planRollback, and sealed since
+	return names
+}
+
+// rolledBackNote says what ends a rollback.
+func rolledBackNote(r store.Rollback) string {
+	return "it is rolled back, and other edits wait, until one of these changes: " + strings.Join(leftNames(r), ", ") +
+		"\nrestack rollback --to with the newest revision ends that now"
+}
+
+func digestOfLeft(r store.Rollback, inputs []store.Input) string {
+	names := leftNames(r)
 	return digest(slices.DeleteFunc(slices.Clone(inputs), func(in store.Input) bool { return !slices.Contains(names, in.Name) }))
 }
 

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -72,6 +73,9 @@ func (b *boltBackend) attempt(write bool, fn func(*bolt.Bucket) error) (err erro
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("%w: %v", ErrDamaged, p)
+			if _, fault := p.(runtime.Error); fault {
+				err = fmt.Errorf("%w: it points outside itself, as one that was cut short does", ErrDamaged)
+			}
 			// The mapping outlives the descriptor, and would keep the lock.
 			_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
 			_ = file.Close()

@@ -27,6 +27,8 @@ type Source struct {
 	Keep bool
 	// Fresh makes Read ask again, whatever the Reader has seen.
 	Fresh bool
+	// Unshared makes Read take no other identity's word that the source can be read.
+	Unshared bool
 
 	// Archive allows a directory, which reads as a zip whose bytes depend only on
 	// the names, content and owner's execute bit of its files. The zip lacks .git,
@@ -93,6 +95,7 @@ type Reader struct {
 type sighting struct {
 	latest   outcome           // of the newest probe that succeeded
 	failures map[asker]outcome // kept apart, since another may be allowed more
+	allowed  map[string]bool   // the identities whose own probe has succeeded
 	probing  chan struct{}     // closed when the running probe ends; nil if none runs
 }
 
@@ -102,6 +105,9 @@ type asker struct {
 }
 
 func (s Source) asker() asker { return asker{s.Identity, s.MaxSize} }
+
+// listedAt is the time on a Reader's clock of all that a listing shows. Probes come later.
+const listedAt = 1
 
 type outcome struct {
 	began   uint64
@@ -114,6 +120,7 @@ type outcome struct {
 func NewReader(opts Options) *Reader {
 	return &Reader{
 		opts:       opts,
+		clock:      listedAt,
 		http:       withoutRedirects(opts.HTTPClient),
 		defaultAWS: awsclient.NewPool(awsclient.Options{}),
 		seen:       map[string]*sighting{},
@@ -153,7 +160,7 @@ func (r *Reader) await(ctx context.Context, src Source) outcome {
 		after = now
 	}
 	for ctx.Err() == nil {
-		known, running := r.claim(s, src.asker(), after)
+		known, running := r.claim(s, src, after)
 		switch {
 		case known.began > after:
 			return known
@@ -174,18 +181,20 @@ func (r *Reader) sighting(src Source) (s *sighting, now uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.seen[key] == nil {
-		r.seen[key] = &sighting{failures: map[asker]outcome{}}
+		r.seen[key] = &sighting{failures: map[asker]outcome{}, allowed: map[string]bool{}}
 	}
 	return r.seen[key], r.clock
 }
 
 // claim returns an outcome that is new enough, or else the running probe. If
 // there is neither, the caller must probe.
-func (r *Reader) claim(s *sighting, who asker, after uint64) (known outcome, running <-chan struct{}) {
+func (r *Reader) claim(s *sighting, src Source, after uint64) (known outcome, running <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	known = s.latest
-	if failure := s.failures[who]; failure.began > known.began {
+	if !src.Unshared || s.allowed[src.Identity] {
+		known = s.latest
+	}
+	if failure := s.failures[src.asker()]; failure.began > known.began {
 		known = failure
 	}
 	if known.began > after || s.probing != nil {
@@ -204,10 +213,12 @@ func (r *Reader) probe(ctx context.Context, s *sighting, src Source) {
 		s.probing = nil
 	}()
 	began := r.tick()
-	if content, ok := r.listed(ctx, src); ok {
-		// The listing may be older than any probe, and must not outrank one.
-		r.record(s, src.asker(), outcome{began: 1, content: content})
-		return
+	if !src.Unshared {
+		if content, ok := r.listed(ctx, src); ok {
+			// The listing may be older than any probe, and must not outrank one.
+			r.record(s, src.asker(), outcome{began: listedAt, content: content})
+			return
+		}
 	}
 	got := r.ask(ctx, src)
 	if got.began = began; got.err == nil || ctx.Err() == nil {
@@ -240,7 +251,9 @@ func (r *Reader) record(s *sighting, who asker, o outcome) {
 	defer r.mu.Unlock()
 	if o.err != nil {
 		s.failures[who] = o
-	} else if o.began > s.latest.began {
+		return
+	}
+	if s.allowed[who.identity] = s.allowed[who.identity] || o.began != listedAt; o.began > s.latest.began {
 		s.latest = o
 	}
 }

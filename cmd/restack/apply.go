@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +38,7 @@ func (c *applyCommand) Run(ctx context.Context, a *app) error {
 	results, err := s.apply(ctx, c.Concurrency)
 	defer s.notify(ctx, results)
 	if errors.Is(err, reconcile.ErrNoMatch) {
-		return fmt.Errorf("nothing in the config uses %s\nrestack plan --json lists each resource's inputs", changed)
+		return fmt.Errorf("nothing in %s uses %s\nrestack plan --json lists each resource's inputs", cmp.Or(strings.Join(c.Addresses, " or "), "the config"), changed)
 	}
 	if err != nil {
 		return err
@@ -47,6 +48,10 @@ func (c *applyCommand) Run(ctx context.Context, a *app) error {
 	}
 	if s.pass.Wait && !allConverged(results) {
 		return errors.New("not all that uses the changed content has converged")
+	}
+	// What stands in the way may be outside the pass, and so have given no exit code.
+	if len(c.Addresses) > 0 && anyIs(results, reconcile.Blocked) && !anyIs(results, reconcile.Paused, reconcile.InProgress) {
+		return errors.New("not all that was named could be applied")
 	}
 	return nil
 }

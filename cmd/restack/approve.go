@@ -52,7 +52,7 @@ func (c *approveCommand) choose(records []*store.Record) ([]*store.Record, error
 	held := records[0].Hold.Revision.Digest
 	prefix := "sha256:" + strings.TrimPrefix(c.Digest, "sha256:")
 	if records = slices.DeleteFunc(records, func(rec *store.Record) bool { return !strings.HasPrefix(rec.Hold.Revision.Digest, prefix) }); len(records) == 0 {
-		return nil, fmt.Errorf("%s is held at %s, not at %s\nIts content has changed: look again with restack plan --diff", c.Address, report.Short(held), report.Short(prefix))
+		return nil, fmt.Errorf("%s is held at %s, not at %s\nIf that was the digest of its revision, the content has changed since: look again with restack status, or plan --diff", c.Address, report.Short(held), report.Short(prefix))
 	}
 	return records, nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,7 +101,7 @@ func dispatch(ctx context.Context, cli *grammar, a *app, args []string) error {
 	if err != nil {
 		return misuse(parser, args, err)
 	}
-	if err := strayPair(command); err != nil {
+	if err := cmp.Or(strayPair(command), emptyFlag(command), cli.checkRegion()); err != nil {
 		return err
 	}
 	return command.Run(a)

@@ -19,6 +19,9 @@ func (c *destroyCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if len(records) == 0 && !a.JSON && !a.Quiet {
+		return a.sayEmpty()
+	}
 	if len(records) == 0 {
 		return a.print(nil, report.Style{})
 	}

@@ -18,7 +18,7 @@ func (a *app) print(results []reconcile.Result, style report.Style) error {
 	if slices.ContainsFunc(results, func(r reconcile.Result) bool { return r.Err != nil }) {
 		return exitFailure
 	}
-	if slices.ContainsFunc(results, func(r reconcile.Result) bool { return r.Status == reconcile.Held }) {
+	if anyIs(results, reconcile.Held) {
 		return exitHeld
 	}
 	return nil
@@ -35,4 +35,17 @@ func (a *app) printJSON(results []reconcile.Result) error {
 
 func allConverged(results []reconcile.Result) bool {
 	return !slices.ContainsFunc(results, func(r reconcile.Result) bool { return r.Status != reconcile.Converged })
+}
+
+func anyIs(results []reconcile.Result, statuses ...reconcile.Status) bool {
+	return slices.ContainsFunc(results, func(r reconcile.Result) bool { return slices.Contains(statuses, r.Status) })
+}
+
+// sayEmpty names the state, since a mistyped path or another directory gives an empty one.
+func (a *app) sayEmpty() error {
+	path, err := a.statePath()
+	if err == nil {
+		a.out.Line("The state", report.Clean(path), "holds no resources.")
+	}
+	return err
 }

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/restack/restack/customres"
 	"github.com/restack/restack/internal/report"
@@ -90,11 +92,7 @@ func (a *app) reportRestored(path string, done store.Restored) error {
 type checkCommand struct{}
 
 func (checkCommand) Run(ctx context.Context, a *app) error {
-	state, err := a.findState(ctx, readOnly)
-	if err != nil {
-		return err
-	}
-	problems, err := state.Check(ctx)
+	problems, err := a.damage(ctx)
 	if err != nil {
 		return err
 	}
@@ -116,4 +114,16 @@ func (checkCommand) Run(ctx context.Context, a *app) error {
 		return exitFailure
 	}
 	return err
+}
+
+func (a *app) damage(ctx context.Context) ([]string, error) {
+	state, err := a.findState(ctx, readOnly)
+	if errors.Is(err, store.ErrDamaged) {
+		problem, _, _ := strings.Cut(err.Error(), "\n")
+		return []string{problem}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return state.Check(ctx)
 }

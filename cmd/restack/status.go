@@ -42,7 +42,7 @@ func (c *statusCommand) Run(ctx context.Context, a *app) error {
 	case a.JSON:
 		err = report.ResultsJSON(a.out, results)
 	case len(results) == 0:
-		a.out.Line("The state holds no resources.")
+		err = a.sayEmpty()
 	default:
 		a.out.Status(results)
 	}

@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/restack/restack/internal/config"
 )
 
 // dropEmptyVariables makes RESTACK_JSON= mean unset, since CI systems pass an unset value on as an empty one.
@@ -62,6 +65,33 @@ func strayPair(command *kong.Context) error {
 				return fmt.Errorf("%s... is not an address\nGive --var once for each variable", key)
 			}
 		}
+	}
+	return nil
+}
+
+// emptyFlag refuses what an unset shell variable leaves: --hold "" would hold nothing, and --digest "" approve anything.
+func emptyFlag(command *kong.Context) error {
+	for _, step := range command.Path {
+		if step.Flag == nil {
+			continue
+		}
+		var values []string
+		switch given := command.FlagValue(step.Flag).(type) {
+		case string:
+			values = []string{given}
+		case []string:
+			values = given
+		}
+		if slices.ContainsFunc(values, func(v string) bool { return strings.Trim(v, " \t,") == "" }) {
+			return fmt.Errorf("--%s is empty\nGive it a value, or leave it out", step.Flag.Name)
+		}
+	}
+	return nil
+}
+
+func (g globals) checkRegion() error {
+	if g.Region != "" && !config.IsRegion(g.Region) {
+		return fmt.Errorf("--region: %q is not a region\nGive one such as us-east-1", g.Region)
 	}
 	return nil
 }

@@ -56,5 +56,8 @@
 // as text. Stack policies and rollback alarms are stored but not enforced.
 // Only the properties in the table createOnly cause a replacement. A stack
 // set's instances are records, not stacks. There is no IAM, import, drift
-// detection, property value in a change set or multipart upload.
+// detection, property value in a change set or multipart upload. Nor is there
+// validation before a deployment, a bucket's owner, a conflict between two
+// uploads, expiry of deleted stacks, or a function that is not ready or is
+// invoked twice for one event. Tests bring those about with hooks, if at all.
 package awsfake

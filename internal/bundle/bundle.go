@@ -44,6 +44,8 @@ type Bundle struct {
 	size    int
 	// readable lists what has been read, for Memory.
 	readable []string
+	// deployed is what Stranded was given, for Stage to ask again.
+	deployed *Deployed
 	// replay is nil unless the bundle is an earlier revision's.
 	replay *replay
 	// unreached is a location that the replayed revision used, and its templates no longer lead to.
@@ -64,6 +66,8 @@ type item struct {
 	// relative is set if CloudFormation cannot use the location as it is written.
 	relative bool
 	way      way
+	// respelt is set if it is loose, and its resolved location is written into the template so that a move shows there.
+	respelt bool
 	// reason says why it is not tracked, or not pinned.
 	reason string
 

@@ -175,6 +175,8 @@ func (b *Bundle) wants(it *item) bool {
 		return b.replay.wants(it)
 	case b.spec.ignores(it):
 		it.reason = "ignore names it"
+	case it.relative && loc.Scheme != trigger.File && strings.HasPrefix(ref.ID, "Metadata/") && ref.Kind == template.KindCode:
+		it.reason = "only publishing the application reads it"
 	case it.relative:
 		// It cannot be deployed at all unless it is packaged.
 	case !b.spec.follows(ref.Kind):
@@ -199,6 +201,8 @@ func (b *Bundle) readAll(ctx context.Context, items []*item) error {
 			if it.ref.Kind == template.KindSSM && b.replay == nil {
 				errs[i] = b.readSSM(ctx, it)
 			} else {
+				// Whether it is tracked must not depend on which other stacks are in the pass.
+				it.source.Unshared = it.source.Location.Scheme == trigger.S3 && !slices.Contains(b.use.Memory.Readable, keyOf(it.place()))
 				errs[i] = b.read(ctx, it)
 			}
 			return nil

@@ -39,6 +39,11 @@ func (b *Bundle) Remember() Memory {
 
 func (it *item) versionKey() string { return keyOf(it.place(), it.content.SHA256) }
 
+// showsChange reports whether the template was deployed, and with other bytes. Its time alone may be that of a second upload.
+func (m Memory) showsChange(it *item) bool {
+	return slices.Contains(m.Readable, keyOf(it.place())) && m.Loose[it.looseKey()] != it.content.SHA256 && m.Versions[it.versionKey()] == ""
+}
+
 // Include adds what an operation that failed may have left deployed.
 func (m *Memory) Include(sent Memory) {
 	loose := map[string]string{}

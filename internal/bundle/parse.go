@@ -10,7 +10,7 @@ import (
 )
 
 // cacheVersion must change whenever a template would be summarised or scanned differently.
-const cacheVersion = "2"
+const cacheVersion = "3"
 
 // cached spares a pass in which nothing has moved from downloading or parsing anything.
 func cached[T template.Summary | template.Scan](cache trigger.Cache, key string, compute func() (T, error)) (value T, err error) {

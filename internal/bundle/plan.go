@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,10 +52,36 @@ func (b *Bundle) plan(editable bool) {
 }
 
 func (b *Bundle) planBelow(parent *item, editable bool) {
+	fixDiverging(parent.children)
 	for _, it := range parent.children {
 		if it.tracked {
 			it.way, it.reason = b.wayFor(it, editable)
+			it.respelt = it.ref.Resolved && it.ref.Fixed == "" && editable
 			b.planBelow(it, it.way == byCopy)
+		}
+	}
+}
+
+// fixDiverging marks the templates that one text names, if they pull in different content and so need different copies.
+func fixDiverging(siblings []*item) {
+	first, diverges := map[string]string{}, map[string]bool{}
+	for _, it := range siblings {
+		if it.ref.Shared == "" {
+			continue
+		}
+		var below []string
+		for child := range it.all() {
+			if child != it && child.tracked {
+				below = append(below, child.place(), child.content.SHA256)
+			}
+		}
+		key := keyOf(below...)
+		first[it.ref.Shared] = cmp.Or(first[it.ref.Shared], key)
+		diverges[it.ref.Shared] = diverges[it.ref.Shared] || first[it.ref.Shared] != key
+	}
+	for _, it := range siblings {
+		if diverges[it.ref.Shared] {
+			it.ref.Fixed = cmp.Or(it.ref.Fixed, "the iterations of a Fn::ForEach share its text but pull in different content")
 		}
 	}
 }
@@ -102,7 +129,13 @@ func (it *item) misspelt() bool {
 // readOnce reports whether CloudFormation reads it again only when its location changes.
 func (it *item) readOnce() bool { return !it.isTemplate() }
 
-func (it *item) looseKey() string { return keyOf(it.name, it.place()) }
+// looseKey leaves out a location whose move CloudFormation would not see.
+func (it *item) looseKey() string {
+	if it.ref.Resolved && !it.respelt {
+		return keyOf(it.name)
+	}
+	return keyOf(it.name, it.place())
+}
 
 // Obstacle says why the bundle cannot be deployed, or returns nil.
 func (b *Bundle) Obstacle() error {

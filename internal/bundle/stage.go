@@ -43,6 +43,11 @@ func (b *Bundle) Stage(ctx context.Context) (staged Staged, err error) {
 	if err := b.Obstacle(); err != nil {
 		return staged, err
 	}
+	if b.deployed != nil {
+		if obstacle, err := b.Stranded(ctx, *b.deployed); obstacle != nil || err != nil {
+			return staged, cmp.Or(obstacle, err)
+		}
+	}
 	staged.Memory = b.Remember()
 	staged.Unpinned, err = b.stampUnpinned(ctx)
 	return staged, err
@@ -77,14 +82,14 @@ func (s *stager) stageRoot(ctx context.Context, staged *Staged) error {
 func (s *stager) render(ctx context.Context, it *item) ([]byte, error) {
 	pins := map[string]template.Pin{}
 	for _, child := range it.children {
-		if !child.way.rewrites() && (child.way != loose || !child.misspelt()) {
+		if !child.way.rewrites() && (child.way != loose || !child.misspelt() && !child.respelt) {
 			continue
 		}
 		loc, err := s.stage(ctx, child)
 		if err != nil {
 			return nil, err
 		}
-		if child.way.rewrites() || child.misspelt() {
+		if child.way.rewrites() || child.misspelt() || child.respelt {
 			pins[child.ref.ID] = template.Pin{Bucket: loc.Bucket, Key: loc.Key, Version: loc.Version, URL: objectURL(loc, s.session)}
 		}
 	}

@@ -22,6 +22,7 @@ type Deployed struct {
 // a stack's last operation at a location which the stack already uses. An update
 // would pass for having deployed it.
 func (b *Bundle) Stranded(ctx context.Context, d Deployed) (obstacle, err error) {
+	b.deployed = &d
 	since := d.Since.Truncate(time.Second) // as S3 keeps it
 	var was *template.Scan
 	for it := range b.root.all() {
@@ -30,7 +31,7 @@ func (b *Bundle) Stranded(ctx context.Context, d Deployed) (obstacle, err error)
 		}
 		top, moved := it, false
 		for ; top.parent != b.root; top = top.parent {
-			moved = moved || !top.parent.content.Modified.Before(since)
+			moved = moved || !top.parent.content.Modified.Before(since) && b.use.Memory.showsChange(top.parent)
 		}
 		if was == nil {
 			if was, err = b.scanDeployed(ctx, d); err != nil {
@@ -38,7 +39,7 @@ func (b *Bundle) Stranded(ctx context.Context, d Deployed) (obstacle, err error)
 			}
 		}
 		if !moved && slices.ContainsFunc(was.References, func(ref template.Reference) bool {
-			return ref.ID == top.ref.ID && ref.Location == top.ref.Location && maps.Equal(ref.Parameters, top.ref.Parameters)
+			return ref.ID == top.ref.ID && (ref.Active == nil || *ref.Active) && ref.Location == top.ref.Location && maps.Equal(ref.Parameters, top.ref.Parameters)
 		}) {
 			return b.undeployable(it), nil
 		}

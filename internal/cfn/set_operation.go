@@ -20,6 +20,8 @@ type SetAttempt struct {
 	Resumed bool
 	// Check is called before each send.
 	Check func(context.Context) error
+	// Stale, if set, is asked before an operation that has not begun is sent. A yes ends the call as Moved.
+	Stale func(context.Context) (bool, error)
 	// OnStarted is given the value for SetCall.Started, to store.
 	OnStarted func(ctx context.Context, id string) error
 }
@@ -58,6 +60,11 @@ func (c Sets) Do(ctx context.Context, set string, call SetCall, a SetAttempt) (S
 		}
 		if op != nil {
 			id = a.Token
+		}
+	}
+	if id == "" && a.Stale != nil {
+		if stale, err := a.Stale(ctx); stale || err != nil {
+			return SetResult{End: Moved}, err
 		}
 	}
 	if id == "" {

@@ -9,10 +9,8 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/notify"
@@ -95,58 +93,6 @@ func Load(opts Options) (*Config, error) {
 	}
 	m.files.sealed = true
 	return &Config{Dir: m.dir, State: state, Files: m.files.paths(), Digest: m.digest(), Notifications: targets, instances: instances}, nil
-}
-
-// StatePath returns what Load would give as Config.State, and minds only the problems that affect it.
-func StatePath(opts Options) (string, error) {
-	if opts.State != "" {
-		return givenState(opts.State)
-	}
-	m, err := parse(opts)
-	if err != nil {
-		return "", err
-	}
-	if m.lostState {
-		return "", m.report(m.problems)
-	}
-	m.problems = nil
-	unassigned := slices.DeleteFunc(m.assign(opts), func(p problem) bool { return p.stray })
-	state := m.evaluator(nil).state()
-	for _, v := range m.variables {
-		if v.term != nil {
-			m.add(unassigned...) // the value that it was meant to have may be among them
-			break
-		}
-	}
-	if err := m.report(m.problems); err != nil {
-		return "", err
-	}
-	return state, nil
-}
-
-func (e *evaluator) state() string {
-	m, location := e.module, defaultState
-	if attr := m.settings["state"]; attr != nil {
-		d := &decoder{}
-		if s, ok := d.fixed(valueOf(attr, e.eval(attr.Expr, nil))); ok {
-			location = s
-			if scheme, rest, isURL := strings.Cut(s, "://"); s == "" || isURL && (scheme != "s3" || strings.Trim(rest, "/") == "") {
-				m.add(problemAt(attr.Expr.Range(), fmt.Sprintf("the state cannot be kept at %q", s), `Give a file's path, or "s3://bucket/prefix".`))
-			}
-		}
-		m.add(d.problems...)
-	}
-	if strings.HasPrefix(location, "s3://") {
-		return location
-	}
-	return absolute(m.dir, location)
-}
-
-func givenState(location string) (string, error) {
-	if strings.Contains(location, "://") {
-		return location, nil
-	}
-	return filepath.Abs(location)
 }
 
 func absolute(dir, path string) string {

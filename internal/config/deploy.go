@@ -14,6 +14,7 @@ import (
 	"github.com/restack/restack/internal/paramfile"
 	"github.com/restack/restack/internal/stack"
 	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/trigger"
 )
 
 // Deploy is one stack, given on the command line. It is stored as the record's Recipe.
@@ -61,7 +62,12 @@ func (d Deploy) instance() (*instance, error) {
 		return nil, err
 	}
 	m := newModule(dir)
-	m.private = []string{absolute(dir, defaultPath)}
+	// What is zipped must not depend on where the command is run.
+	m.ignoreFrom, m.private = string(filepath.Separator), []string{absolute(dir, defaultPath)}
+	if l, err := trigger.Parse(d.Template, dir); err == nil && l.Scheme == trigger.File {
+		m.private = append(m.private, absolute(filepath.Dir(l.Path), defaultPath))
+		m.keepVarFilesOut(filepath.Dir(l.Path))
+	}
 	m.keepOut(state)
 	in := &instance{module: m, block: &block{kind: kindNamed(stack.KindName)}, address: stack.KindName + "." + d.Name, name: d.Name}
 	set := func(name, flag string, t *term) {

@@ -104,18 +104,22 @@ func sameFile(a, b string) bool {
 // the config count even if this run does not use them: they hold secrets too.
 func (m *module) keepOut(state string) {
 	m.private = append(m.private, m.files.varFiles...)
-	entries, _ := os.ReadDir(m.dir) // what cannot be listed cannot be zipped
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), ".vars.hcl") {
-			m.private = append(m.private, filepath.Join(m.dir, entry.Name()))
-		}
-	}
+	m.keepVarFilesOut(m.dir)
 	if strings.Contains(state, "://") {
 		return
 	}
 	m.private = append(m.private, store.Files(state)...)
 	if target, err := filepath.EvalSymlinks(state); err == nil { // its key is beside the target
 		m.private = append(m.private, store.Files(target)...)
+	}
+}
+
+func (m *module) keepVarFilesOut(dir string) {
+	entries, _ := os.ReadDir(dir) // what cannot be listed cannot be zipped
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), ".vars.hcl") {
+			m.private = append(m.private, filepath.Join(dir, entry.Name()))
+		}
 	}
 }
 

@@ -65,6 +65,12 @@ func (d *decoder) headers(v value, into map[string]string) map[string]string {
 
 // Concerns reports whether any of the changed objects and prefixes is, holds or lies in what a node uses at location.
 func Concerns(changed []trigger.Location, location string) bool {
+	// A record masks a secret even in a location, which may then be any that starts alike.
+	if start, _, masked := strings.Cut(location, secret.Masked); masked {
+		return slices.ContainsFunc(changed, func(l trigger.Location) bool {
+			return strings.HasPrefix(locationText(l), start) || strings.HasPrefix(start, locationText(l))
+		})
+	}
 	used, err := trigger.Parse(location, ".")
 	return err == nil && slices.ContainsFunc(changed, func(l trigger.Location) bool { return l.Covers(used) || used.Covers(l) })
 }

@@ -13,8 +13,10 @@ import (
 
 // A module is all the files of a config. It does not change once Load has returned.
 type module struct {
-	dir   string
-	files files
+	// ignoreFrom, if set, takes the place of dir as where .restackignore files begin to count.
+	ignoreFrom string
+	dir        string
+	files      files
 	// sources holds the text that errors may quote, which var files are not.
 	sources   map[string][]byte
 	functions map[string]function.Function

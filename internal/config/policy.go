@@ -42,7 +42,7 @@ func (d *decoder) hold(v value) []reconcile.Rule {
 	var rules []reconcile.Rule
 	for _, name := range d.names(v) {
 		if !slices.Contains(holdRules, name) {
-			d.problems = append(d.problems, problemAt(v.at, fmt.Sprintf("unknown hold %q", name), choices(name, holdRules)))
+			d.problems = append(d.problems, problemAt(v.at, fmt.Sprintf("unknown hold %q", name), choices(name, holdRules)+" An empty list holds nothing."))
 		}
 		rules = append(rules, reconcile.Rule(name))
 	}

@@ -25,8 +25,6 @@ type problem struct {
 	detail  string
 	// quotes says that the detail may repeat some of the source.
 	quotes bool
-	// stray marks a value for a variable that is not declared, which harms no other.
-	stray bool
 }
 
 func problemAt(at hcl.Range, summary, detail string) problem {

@@ -50,9 +50,6 @@ func (n *sourceNode) read(ctx context.Context, up reconcile.Upstream, fresh bool
 	if stage := reading.Stage; stage != nil {
 		reading.Stage = func(ctx context.Context) error { return secret.Error(stage(ctx), secrets) }
 	}
-	if spec.location.Scheme == trigger.File {
-		spec.url.Value = spec.location.Path
-	}
 	reading.Values.Fields["url"] = store.StringValue(spec.url.Value, spec.url.Secret)
 	return reading, nil
 }

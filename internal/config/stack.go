@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,7 +64,7 @@ func decodeStack(d *decoder, table []argument[stack.Spec]) stack.Spec {
 		d.refuse(in.argument("tags"), fmt.Sprintf("has %d tags, and AWS allows %d", len(spec.Tags), maxTags), "")
 	}
 	d.argument("assume_role") // its external id may be secret
-	spec.Content.Exclude, spec.Content.IgnoreFrom = in.module.excluded(d.parameterFiles), in.module.dir
+	spec.Content.Exclude, spec.Content.IgnoreFrom = in.module.excluded(d.parameterFiles), cmp.Or(in.module.ignoreFrom, in.module.dir)
 	spec.Partial, spec.Secrets = d.partial, d.secretTexts()
 	return spec
 }

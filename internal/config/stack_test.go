@@ -139,7 +139,7 @@ func TestLocate(t *testing.T) {
 
 func TestDeployEqualsItsBlock(t *testing.T) {
 	want := load(t, stackBlock("a", `parameters = { P = "1.10=", Q = "" }`, `triggers = { v = 2 }`, `capabilities = ["IAM", "AUTO_EXPAND"]`)).Stacks()[0].Spec
-	want.Origin = ""
+	want.Origin, want.Content.IgnoreFrom = "", "/"
 	d := Deploy{Name: "a", Template: "t.yaml", Parameters: []string{"P=1.10=", "Q="}, Triggers: []string{"v=2"}, Capabilities: []string{"IAM,AUTO_EXPAND"}}
 	in, err := d.instance()
 	if err != nil {

@@ -77,7 +77,7 @@ func (m *module) assign(opts Options) []problem {
 func (m *module) give(name string, a *assignment) []problem {
 	v := m.variables[name]
 	if v == nil {
-		return []problem{{at: a.at, summary: fmt.Sprintf("the config has no variable %q", name), detail: choices(name, sortedKeys(m.variables)), stray: true}}
+		return []problem{{at: a.at, summary: fmt.Sprintf("the config has no variable %q", name), detail: choices(name, sortedKeys(m.variables))}}
 	}
 	v.given = a
 	return nil

@@ -17,7 +17,7 @@ const many = 20
 type group []reconcile.Result
 
 // incidental matches what differs between two reports of one problem.
-var incidental = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|restack-[0-9a-f]{16}-[0-9a-f]{16}`)
+var incidental = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|restack-[0-9a-f]{16}-[0-9a-f]{16}|--digest [0-9a-f]+`)
 
 // grouped keeps the order in which each group first appears.
 func grouped(results []reconcile.Result) []group {

@@ -29,6 +29,7 @@ type resource struct {
 	identity
 	Action     store.Action               `json:"action"`
 	Status     reconcile.Status           `json:"status"`
+	RolledBack bool                       `json:"rolled_back"`
 	Digest     *string                    `json:"digest"`
 	Reasons    []store.Reason             `json:"reasons"`
 	Inputs     []input                    `json:"inputs"`
@@ -118,7 +119,7 @@ func ResultsJSON(s *Stream, results []reconcile.Result) error {
 
 func resourceOf(r reconcile.Result) resource {
 	out := resource{
-		identity: identify(r.Address, r.Key), Action: r.Action, Status: r.Status, Digest: orNull(r.Digest),
+		identity: identify(r.Address, r.Key), Action: r.Action, Status: r.Status, RolledBack: r.RolledBack, Digest: orNull(r.Digest),
 		Reasons: orEmpty(r.Reasons), Inputs: []input{}, DependsOn: orEmpty(r.DependsOn), References: r.References,
 		Outputs: rawValues(r.Values.Outputs, false), Notes: orEmpty(r.Notes), Events: orEmpty(r.History),
 	}

@@ -39,7 +39,7 @@ func (s *Templated) Merge(t template.Summary, view reconcile.View, live map[stri
 		switch {
 		case isLive && keeps:
 			m.Previous = append(m.Previous, p.Name)
-		case wasKept && old != cfn.NoEchoValue && (isManaged || !isLive):
+		case wasKept && old != cfn.NoEchoValue:
 			value = old
 		default:
 			continue

@@ -19,10 +19,10 @@ func StateOf[S any](rec *store.Record) (s S, err error) {
 	return s, err
 }
 
-// Owned reports whether what the record describes is restack's to delete: it has
-// run a revision or been written to, and has not only been looked at.
-func Owned(rec *store.Record) bool {
-	return rec.ID != "" && (rec.Applied != nil || slices.ContainsFunc(rec.History, func(e store.Entry) bool { return e.Token != "" }))
+// Owned reports whether what the record describes is restack's to delete: it has run a revision or been
+// written to, and has not only been looked at. own is its id as of then, since another may have taken its name.
+func Owned(rec *store.Record, own string) bool {
+	return rec.ID != "" && rec.ID == own && (rec.Applied != nil || slices.ContainsFunc(rec.History, func(e store.Entry) bool { return e.Token != "" }))
 }
 
 // LastDeployed returns when restack's last successful operation ended, unless anyone's began later.

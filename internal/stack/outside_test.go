@@ -94,3 +94,25 @@ func TestOutputsWaitUntilTheirTemplateIsKnown(t *testing.T) {
 		})
 	}
 }
+
+func TestPruneLeavesAnotherStackOfTheSameName(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		created(w)
+		deleteOutside(w)
+		w.Apply().Want(app, reconcile.Held, "create")
+		w.Must(w.AWS.SeedStack(awsfake.StackInput{Name: "app", Template: withTable}))
+		w.Apply().Want(app, reconcile.Held, "update", "this is another")
+		w.Config("")
+		w.Pass((*reconcile.Engine).Apply, reconcile.Pass{Prune: func([]reconcile.Result) error { return nil }})
+		w.Writes()
+	})
+}
+
+func TestStackMadeAgainBetweenPassesIsAnother(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		created(w, policy("Deny"))
+		deleteOutside(w)
+		w.Must(w.AWS.SeedStack(awsfake.StackInput{Name: "app", Template: queue(1, "")}))
+		w.Apply().Want(app, reconcile.Held, "update", "this is another", "stack_policy")
+	})
+}

@@ -119,7 +119,7 @@ func (o *observer) managed() managed {
 // PrepareDelete implements [reconcile.Kind].
 func (k *Kind) PrepareDelete(ctx context.Context, rec *store.Record) (json.RawMessage, error) {
 	st, err := resource.StateOf[state](rec)
-	if err != nil || !resource.Owned(rec) {
+	if err != nil || !resource.Owned(rec, st.Own) {
 		return nil, err
 	}
 	session, err := k.Pool.SessionIn(ctx, st.Identity, rec.Key.Account)

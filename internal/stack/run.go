@@ -175,7 +175,7 @@ func (r *runner) failure(result cfn.Result) reconcile.Outcome {
 		return r.withoutOperation(reconcile.Refused, result.Message)
 	}
 	if result.Stack != nil {
-		r.state.Updated = result.Stack.Updated
+		r.state.Own, r.state.Updated = result.Stack.ID, result.Stack.Updated
 	}
 	if result.Status == types.StackStatusUpdateFailed || result.Status == types.StackStatusCreateFailed {
 		// With no rollback the stack keeps what was sent, which must not pass for someone else's choice.
@@ -206,7 +206,7 @@ func (r *runner) success(ctx context.Context, result cfn.Result) (outcome reconc
 		next.Deployed, next.Managed.Alarms = r.state.Deployed, next.Managed.Alarms || r.state.Managed.Alarms
 		next.Managed.Parameters = resource.Union(next.Managed.Parameters, r.state.Managed.Parameters)
 	}
-	next.Tree.Fingerprint = next.Deployed.Fingerprint
+	next.Own, next.Tree.Fingerprint = result.Stack.ID, next.Deployed.Fingerprint
 	if result.Overtaken {
 		// The description is someone else's work, so the next look must compare it with what was sent.
 		next.leave(r.asSent(next.Deployed), r.job.Hash)

@@ -23,6 +23,8 @@ type state struct {
 	Identity      awsclient.Identity `json:"identity"`
 	DeleteTimeout time.Duration      `json:"delete_timeout,omitempty"`
 
+	// Own is the id of the stack that restack has written to or adopted. No other is deleted.
+	Own     string  `json:"own,omitempty"`
 	Managed managed `json:"managed,omitzero"`
 	// Baseline holds a keyed hash of each managed value, as restack left it.
 	Baseline map[string]string `json:"baseline,omitempty"`
@@ -81,6 +83,11 @@ func (m managed) values(s *cfn.Stack, fingerprint string) map[string]string {
 		values["notification_arns"] = strings.Join(slices.Sorted(slices.Values(s.NotificationARNs)), ",")
 	}
 	return values
+}
+
+// forgetStack keeps what could be read, or its loss would pass for a new revision.
+func (s *state) forgetStack() {
+	*s = state{Identity: s.Identity, DeleteTimeout: s.DeleteTimeout, Content: bundle.Memory{Readable: s.Content.Readable}}
 }
 
 // leave takes the stack as restack's own work.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
-	"github.com/restack/restack/internal/bundle"
 	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
@@ -23,9 +22,11 @@ func (o *observer) readStack(ctx context.Context) error {
 		if o.view.Record.Applied != nil {
 			o.obs.Outside, o.obs.Noticed = []store.Reason{{Input: "the stack was deleted outside restack"}}, "deleted by someone else"
 		}
-		// What could be read must still be, or its loss would pass for a new revision.
-		o.state = state{Identity: o.state.Identity, DeleteTimeout: o.state.DeleteTimeout, Content: bundle.Memory{Readable: o.state.Content.Readable}}
+		o.state.forgetStack()
 		return nil
+	}
+	if id := o.view.Record.ID; id != "" && id != stack.ID {
+		o.state.forgetStack()
 	}
 	o.stack = stack
 	if stack.Busy() {
@@ -149,6 +150,7 @@ func (o *observer) adopt(ctx context.Context) (err error) {
 		policy := o.state.Managed.Policy
 		o.state.Managed = o.managed()
 		o.state.Managed.Policy, o.state.Managed.Protection = policy, nil
+		o.state.Own = o.stack.ID
 		o.state.leave(o.stack, o.view.Hash)
 	}
 	return err

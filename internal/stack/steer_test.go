@@ -1,6 +1,8 @@
 package stack_test
 
 import (
+	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -106,5 +108,46 @@ func TestContentThatNeverSettlesIsAnError(t *testing.T) {
 		time.Sleep(time.Second)
 		w.Pass((*reconcile.Engine).Apply, reconcile.Pass{Settle: 5 * time.Second}).Want(app, failed, "update", "not stood still")
 		w.Writes()
+	})
+}
+
+func TestRollbackKeepsAValueThatBecameTheDefault(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.Must(w.AWS.SeedStack(awsfake.StackInput{Name: "app", Template: queue(0, ""), Parameters: map[string]string{"Size": "large"}}))
+		configure(w)
+		w.Put("app.yaml", queue(1, ""))
+		w.Apply().Want(app, converged, "update")
+		w.Put("app.yaml", strings.Replace(queue(2, ""), "Default: small", "Default: large", 1))
+		w.Apply().Want(app, converged, "update")
+		wantProperty(w, "Size", "large")
+		w.Rollback(app).Want(app, converged, "update")
+		wantProperty(w, "Size", "large")
+	})
+}
+
+func TestForceIsNotSpentOnAnEarlierOperation(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		configure(w, `ignore = ["*child.yaml"]`)
+		w.Put("child.yaml", queue(1, ""))
+		w.Put("app.yaml", nesting("child.yaml"))
+		ctx, cancel := context.WithTimeout(w.Context(), 20*time.Second)
+		defer cancel()
+		_, _ = w.Try(ctx, (*reconcile.Engine).Apply, reconcile.Pass{})
+		w.AWS.Wait()
+		w.Put("child.yaml", queue(2, ""))
+		w.Force()
+		w.Writes("UpdateStack")
+	})
+}
+
+func TestMaxFailuresCountsForcedUpdates(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		configure(w, `ignore = ["*child.yaml"]`, "count = 4", "max_failures = 1")
+		w.Put("child.yaml", queue(1, ""))
+		w.Put("app.yaml", nesting("child.yaml"))
+		w.Apply()
+		w.Put("child.yaml", queue(2, "boom"))
+		w.Force()
+		w.Writes("UpdateStack")
 	})
 }

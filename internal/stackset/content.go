@@ -31,7 +31,7 @@ func (o *observer) stranded(ctx context.Context) (obstacle, err error) {
 		return nil, nil
 	}
 	if o.view.Record.Applied == nil && o.obs.Runs(o.obs.Revision.Inputs) {
-		o.state.Managed, o.state.Content = o.managed(), o.bundle.Remember()
+		o.state.Own, o.state.Managed, o.state.Content = o.set.ID, o.managed(), o.bundle.Remember()
 		o.state.leave(&o.set, o.view.Hash)
 		return nil, nil
 	}

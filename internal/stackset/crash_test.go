@@ -9,6 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+
 	"github.com/restack/restack/internal/awsfake"
 	"github.com/restack/restack/internal/passtest"
 	"github.com/restack/restack/reconcile"
@@ -82,5 +84,41 @@ func TestInterruptedPruneSparesAnAccountListedAgain(t *testing.T) {
 		w.Apply().Want(app, converged, "update")
 		w.Writes()
 		wantDeployed(w, 2, inEast(a, b)...)
+	})
+}
+
+func unavailable(w *passtest.World, action string) {
+	w.AWS.SetHooks(func(c awsfake.Call) error {
+		if c.Action == action {
+			return &awsfake.APIError{Status: 400, Code: "Throttling"}
+		}
+		return nil
+	}, nil)
+}
+
+func TestUnsentRemovalIsNotStartedLater(t *testing.T) {
+	scenario(t, twoAccounts, func(w *passtest.World) {
+		configure(w, list("accounts", a), list("regions", east))
+		unavailable(w, "DeleteStackInstances")
+		prune(w, false).Want(app, reconcile.Failed, "update", "Throttling")
+		w.AWS.SetHooks(nil, nil)
+		configure(w, twoAccounts)
+		w.Apply().Want(app, converged, "none")
+		w.Writes()
+	})
+}
+
+func TestUnsentUpdateIsJudgedAnewAfterSomeoneElses(t *testing.T) {
+	scenario(t, twoAccounts+"\n"+list("hold", "stateful", "destructive", "outside"), func(w *passtest.World) {
+		w.Put("app.yaml", topic(2))
+		unavailable(w, "UpdateStackSet")
+		w.Apply().Want(app, reconcile.Failed, "update", "Throttling")
+		w.AWS.SetHooks(nil, nil)
+		_, err := outsider(w).UpdateStackSet(w.Context(), &cloudformation.UpdateStackSetInput{
+			StackSetName: new("app"), TemplateBody: new(topic(1) + "  DB: {Type: AWS::DynamoDB::Table}\n")})
+		w.Must(err)
+		w.AWS.Wait()
+		w.Apply().Want(app, reconcile.Held, "update", "remove DB")
+		w.Writes()
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/restack/restack/internal/awsfake"
 	"github.com/restack/restack/internal/passtest"
@@ -138,5 +139,33 @@ func TestTemplateTriedByHandOnOneAccountStaysHeld(t *testing.T) {
 		w.Must(err)
 		w.Apply().Want(app, reconcile.Held, "update", "has not reached every instance")
 		w.Writes()
+	})
+}
+
+func TestRetryDoesNotSpreadSomeoneElsesUpdate(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		configure(w, twoAccounts, list("hold", "stateful", "destructive", "outside"))
+		w.Put("app.yaml", "Parameters:\n  Name: {Type: String, Default: one}\nResources:\n  DB: {Type: AWS::DynamoDB::Table, Properties: {TableName: !Ref Name}}\n")
+		w.Apply().Want(app, converged, "create")
+		_, err := outsider(w).UpdateStackSet(w.Context(), &cloudformation.UpdateStackSetInput{
+			StackSetName: new("app"), UsePreviousTemplate: new(true), Accounts: []string{a}, Regions: []string{east},
+			Parameters: []types.Parameter{{ParameterKey: new("Name"), ParameterValue: new("two")}}})
+		w.Must(err)
+		w.AWS.Wait()
+		w.Apply().Want(app, reconcile.Held, "update", "has not reached every instance")
+		w.Writes()
+	})
+}
+
+func TestRoleTemplateFallsUnderIAM(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.Write("role.yaml", "Resources: {Role: {Type: AWS::IAM::Role}}\n")
+		w.Put("app.yaml", topic(1))
+		args := []string{`execution_role_template = file("role.yaml")`, `execution_role_name = "stacksets-exec-custom-app"`}
+		inUnit(w, parentUnit, args...)
+		w.Apply().Want(app, converged, "create")
+		inUnit(w, parentUnit, append(args, list("hold", "iam"))...)
+		w.Write("role.yaml", "Resources: {Role: {Type: AWS::IAM::Role, Properties: {ManagedPolicyArns: [\"arn:aws:iam::aws:policy/AdministratorAccess\"]}}}\n")
+		w.Apply().Want(app, reconcile.Held, "update")
 	})
 }

@@ -39,10 +39,10 @@ func (o *observer) takeCensus() census {
 		switch {
 		case !slices.Contains(t.Regions, i.Region), len(t.Units) == 0 && !slices.Contains(t.Accounts, i.Account):
 			c.surplus = append(c.surplus, i)
+		case i.Inoperable(): // operations skip it, so none shows whether it is under a listed unit
+			c.inoperable = append(c.inoperable, i)
 		case unitLeft && i.Unit != "" && !slices.Contains(t.Units, i.Unit) && !slices.Contains(st.Cover.Accounts, i.Account):
 			c.unlisted = append(c.unlisted, i)
-		case i.Inoperable():
-			c.inoperable = append(c.inoperable, i)
 		case i.Outdated():
 			c.outdated = append(c.outdated, i)
 		}

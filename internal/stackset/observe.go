@@ -156,6 +156,11 @@ func (o *observer) adopt() {
 	}
 }
 
+func (o *observer) updatedByOthers() bool {
+	last := lastUpdate(o.operations)
+	return last != nil && !strings.HasPrefix(last.ID, resource.TokenPrefix)
+}
+
 // lastUpdate returns nil if none of the operations, which are newest first, is an update.
 func lastUpdate(operations []cfn.SetOperation) *cfn.SetOperation {
 	for _, op := range operations {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/restack/restack/internal/cfn"
 	"github.com/restack/restack/internal/resource"
@@ -48,8 +47,11 @@ func (o *observer) judge(ctx context.Context, j *judge) (err error) {
 		return nil
 	}
 	// restack has judged each step that led to the set's template only if it made them all.
-	if last := lastUpdate(o.operations); last != nil && !strings.HasPrefix(last.ID, resource.TokenPrefix) && slices.ContainsFunc(o.instances, cfn.Instance.Outdated) {
+	if o.updatedByOthers() && slices.ContainsFunc(o.instances, cfn.Instance.Outdated) {
 		j.unknown("", "someone else's update has not reached every instance, so what they run is not known")
+	}
+	if o.RoleTemplate != (reconcile.Text{}) && !o.wasSent(o.view.Input(roleTemplateInput, o.RoleTemplate)) {
+		j.add("modify", roleTemplateInput, "AWS::IAM::Role", "")
 	}
 	root := level{name: rootName, given: o.given()}
 	if root.next, err = j.load(ctx, find(j.next, rootName).SHA256); err != nil {
@@ -111,7 +113,7 @@ func (o *observer) given() map[string]bool {
 	return given
 }
 
-// wasSent is how to tell that a NoEcho value is unchanged.
+// wasSent is how to tell that a value which cannot be read back is unchanged.
 func (o *observer) wasSent(in store.Input) bool {
 	rec := o.view.Record
 	return rec.Applied != nil && rec.Doubt == "" &&

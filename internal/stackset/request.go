@@ -29,6 +29,8 @@ type request struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// SetID is empty until the set has been created.
 	SetID string `json:"set_id,omitempty"`
+	// After is the set's newest operation when the request was judged.
+	After string `json:"after,omitempty"`
 	Steps []step `json:"steps"`
 	// Done counts the steps that have succeeded.
 	Done int `json:"done,omitempty"`
@@ -70,9 +72,16 @@ func (o *observer) prepare(ctx context.Context, change reconcile.Change) (json.R
 	if !o.view.Prune {
 		c.surplus, c.unlisted = nil, nil
 	}
+	if len(o.operations) > 0 {
+		r.After = o.operations[0].ID
+	}
 	// An instance that is failing would fail the update too, and so never be removed.
-	failing := func(i cfn.Instance) bool { return i.Outdated() && !o.ServiceManaged }
-	r.add(stepOf(cfn.Remove), exactly(slices.DeleteFunc(slices.Clone(c.surplus), func(i cfn.Instance) bool { return !failing(i) }))...)
+	failing, sound := o.splitSurplus(c.surplus)
+	r.add(stepOf(cfn.Remove), wholly(failing)...)
+	unlistedFirst := slices.ContainsFunc(c.unlisted, cfn.Instance.Outdated)
+	if unlistedFirst {
+		o.removeUnlisted(&r)
+	}
 	if change.AdjustOnly && !o.autoChanged() {
 		r.add(stepOf(cfn.Retry), exactly(c.outdated)...)
 	} else if err := o.define(ctx, &r); errors.Is(err, trigger.ErrMoved) {
@@ -82,17 +91,38 @@ func (o *observer) prepare(ctx context.Context, change reconcile.Change) (json.R
 	}
 	if len(c.unlisted) == 0 {
 		r.add(stepOf(cfn.Add), additions(c.missing, o.ServiceManaged)...)
-	} else {
-		// One unit may lie within another, and only an operation on the listed ones says which accounts they hold.
-		r.State.Cover = cover{Units: o.Targets.Units}
-		r.add(step{SetCall: cfn.SetCall{Verb: cfn.Add}, Covers: true}, additions(bare(o.Targets, nil), true)...)
-		r.add(step{SetCall: cfn.SetCall{Verb: cfn.Remove}, Spares: true}, exactly(c.unlisted)...)
+	} else if !unlistedFirst {
+		o.removeUnlisted(&r)
 	}
-	r.add(stepOf(cfn.Remove), wholly(slices.DeleteFunc(slices.Clone(c.surplus), failing))...)
+	r.add(stepOf(cfn.Remove), wholly(sound)...)
 	if len(r.Steps) == 0 && len(c.inoperable) > 0 {
 		return nil, errors.New(inoperableAdvice(c.inoperable, o.Name, o.state.Access, o.Session.Region))
 	}
 	return json.Marshal(r)
+}
+
+// splitSurplus counts a whole region as failing in a service-managed set, whose units leave a region whole.
+func (o *observer) splitSurplus(surplus []cfn.Instance) (failing, sound []cfn.Instance) {
+	bad := map[string]bool{}
+	for _, i := range surplus {
+		bad[i.Region] = bad[i.Region] || i.Outdated() && o.ServiceManaged
+	}
+	for _, i := range surplus {
+		if i.Outdated() || bad[i.Region] {
+			failing = append(failing, i)
+		} else {
+			sound = append(sound, i)
+		}
+	}
+	return failing, sound
+}
+
+// removeUnlisted deploys first: one unit may lie within another, and only
+// an operation on the listed ones says which accounts they hold.
+func (o *observer) removeUnlisted(r *request) {
+	r.State.Cover = cover{Units: o.Targets.Units}
+	r.add(step{SetCall: cfn.SetCall{Verb: cfn.Add}, Covers: true}, additions(bare(o.Targets, nil), true)...)
+	r.add(step{SetCall: cfn.SetCall{Verb: cfn.Remove}, Spares: true}, exactly(o.census.unlisted)...)
 }
 
 // define adds the step that creates or updates the set.
@@ -151,7 +181,7 @@ func (o *observer) managed() managed {
 // PrepareDelete implements [reconcile.Kind]. The instances go first, and then the set.
 func (k *Kind) PrepareDelete(ctx context.Context, rec *store.Record) (json.RawMessage, error) {
 	st, err := resource.StateOf[state](rec)
-	if err != nil || !resource.Owned(rec) {
+	if err != nil || !resource.Owned(rec, st.Own) {
 		return nil, err
 	}
 	r := request{Timeout: st.Access.DeleteTimeout, SetID: rec.ID, State: st}

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/cfn"
@@ -45,10 +48,6 @@ func (k *Kind) Run(ctx context.Context, job *reconcile.Job) (outcome reconcile.O
 func (r *runner) run(ctx context.Context) (reconcile.Outcome, error) {
 	for resumed := r.job.Resumed; r.Done < len(r.Steps); resumed = false {
 		s := r.Steps[r.Done]
-		// The instances may have been listed again since --prune was agreed to, so the next one asks anew.
-		if r.job.Resumed && !resumed && s.Verb == cfn.Remove && r.Steps[len(r.Steps)-1].Verb != cfn.Delete {
-			return r.stop(ctx, cfn.SetResult{End: cfn.Moved})
-		}
 		result, err := r.do(ctx, s, resumed)
 		if err == nil {
 			err = r.learn(ctx, s, result)
@@ -97,7 +96,7 @@ func (r *runner) do(ctx context.Context, s step, resumed bool) (cfn.SetResult, e
 	}
 	r.job.Report(reconcile.Event{Message: s.describe()})
 	result, err := r.client.Do(ctx, cmp.Or(r.SetID, r.job.Record.Key.Name), s.SetCall, cfn.SetAttempt{
-		Token: r.token(), Resumed: resumed, Check: r.job.Check,
+		Token: r.token(), Resumed: resumed, Check: r.job.Check, Stale: r.stale,
 		OnStarted: func(ctx context.Context, id string) error {
 			r.Steps[r.Done].Started = id
 			return r.checkpoint(ctx)
@@ -110,6 +109,28 @@ func (r *runner) do(ctx context.Context, s step, resumed bool) (cfn.SetResult, e
 		r.job.Report(reconcile.Event{Resource: o.Name(), Status: o.Result, Message: o.Reason})
 	}
 	return result, err
+}
+
+// stale reports whether the next step of an earlier pass's request must be judged anew.
+func (r *runner) stale(ctx context.Context) (bool, error) {
+	if !r.job.Resumed || r.Steps[len(r.Steps)-1].Verb == cfn.Delete {
+		return false, nil
+	}
+	// The instances may have been listed again since --prune was agreed to, so the next one asks anew.
+	if r.Steps[r.Done].Verb == cfn.Remove {
+		return true, nil
+	}
+	operations, err := r.client.Operations(ctx, r.SetID, false)
+	for _, op := range operations {
+		if op.ID == r.After {
+			break
+		}
+		ours := strings.HasPrefix(op.ID, r.job.Token) || slices.ContainsFunc(r.Steps, func(s step) bool { return s.Started == op.ID })
+		if op.Action == types.StackSetOperationActionUpdate && !ours {
+			return true, nil
+		}
+	}
+	return false, err
 }
 
 func (s step) describe() string {
@@ -150,6 +171,9 @@ func (r *runner) recognise(ctx context.Context, sent *cfn.Definition) (cfn.SetRe
 func (r *runner) learn(ctx context.Context, s step, result cfn.SetResult) error {
 	if s.Verb == cfn.Create {
 		r.SetID = result.ID
+	}
+	if result.End == cfn.Succeeded || result.End == cfn.Failed {
+		r.State.Own = r.SetID
 	}
 	switch {
 	case s.Definition != nil && (result.End == cfn.Succeeded || result.End == cfn.Failed):

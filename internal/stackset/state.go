@@ -20,7 +20,9 @@ const (
 
 // state is a stack set's part of its record.
 type state struct {
-	Access  access  `json:"access"`
+	Access access `json:"access"`
+	// Own is the id of the set that restack has written to or adopted. No other is deleted.
+	Own     string  `json:"own,omitempty"`
 	Managed managed `json:"managed,omitzero"`
 	// Baseline holds a keyed hash of each managed value, as restack left it.
 	Baseline map[string]string `json:"baseline,omitempty"`

@@ -30,6 +30,9 @@ func (o *observer) compareTargets() {
 	}
 	o.census = o.takeCensus()
 	c := &o.census
+	if o.view.Record.Applied != nil && len(c.outdated) > 0 && o.updatedByOthers() {
+		o.obs.Outside = append(o.obs.Outside, store.Reason{Input: "someone else's update has not reached every instance"})
+	}
 	o.obs.Surplus = each(slices.Concat(c.surplus, c.unlisted), cfn.Instance.Name)
 	for _, group := range []struct {
 		what   string

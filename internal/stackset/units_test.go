@@ -70,3 +70,34 @@ func TestMacroInAServiceManagedSetNeedsARoleOfItsOwn(t *testing.T) {
 		}
 	})
 }
+
+func TestFailingRegionOfAUnitCanBeDropped(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		inUnit(w, parentUnit)
+		w.Put("app.yaml", topic(1))
+		w.Apply().Want(app, converged, "create")
+		w.AWS.FailInstance(a, west, 1)
+		configure(w, list("organizational_units", parentUnit), list("regions", east, west))
+		w.Apply().Want(app, reconcile.Failed, "update")
+		inUnit(w, parentUnit)
+		prune(w, true).Want(app, converged, "update")
+		w.Writes("DeleteStackInstances", "UpdateStackSet", "CreateStackInstances")
+	})
+}
+
+func TestPruneSparesAnInoperableInstanceThatMayBeListed(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		inUnit(w, parentUnit)
+		w.Put("app.yaml", topic(1))
+		w.Apply().Want(app, converged, "create")
+		w.Must(w.AWS.ForceInstanceStatus("app", b, east, "INOPERABLE"))
+		inUnit(w, childUnit)
+		prune(w, false).Want(app, reconcile.Failed, "update", "INOPERABLE")
+		for _, i := range truth(w).Instances {
+			if i.Account == b && i.Status == "INOPERABLE" {
+				return
+			}
+		}
+		w.Error("b, which is under the listed unit, was deleted with its stack")
+	})
+}

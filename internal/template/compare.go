@@ -196,7 +196,9 @@ func (c Comparison) moved(u use) bool {
 }
 
 func (c Comparison) uses(n *Node) (found []use) {
-	value := func(name *Node) { found = append(append(found, c.named("Parameters", name)...), c.named("Resources", name)...) }
+	value := func(name *Node) {
+		found = append(append(found, c.named("Parameters", name)...), c.named("Resources", name)...)
+	}
 	eachField(n, func(f Field) {
 		first := f.Value
 		if items := first.items(); len(items) > 0 {

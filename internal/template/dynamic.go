@@ -78,8 +78,16 @@ func splitName(text string) (name, rest string) {
 }
 
 // resolve evaluates p as the resource will see it, with dynamic references filled in.
-func (e *evaluator) resolve(p place) result {
-	r := e.flat(p.Node, p.scope)
+func (e *evaluator) resolve(p place) result { return e.fill(e.flat(p.Node, p.scope), p) }
+
+// locate resolves a part of found's location.
+func (s *scanner) locate(found *site, p place) result {
+	r := s.flat(p.Node, p.scope)
+	found.Resolved = found.Resolved || isDynamic(r.text)
+	return s.fill(r, p)
+}
+
+func (e *evaluator) fill(r result, p place) result {
 	if r.unknown != "" || !isDynamic(r.text) {
 		return r
 	}

@@ -113,9 +113,19 @@ func (f *fragment) holds(p place) bool {
 }
 
 func (f *fragment) own(sites []*site) []*site {
-	sites = slices.DeleteFunc(sites, func(s *site) bool { return !f.holds(s.place) })
+	// What the template's own resources take from Globals too is followed, and pinned, for them.
+	followed := map[string]bool{}
 	for _, s := range sites {
-		if s.object == nil && len(f.local(s.place)) == 0 {
+		followed[s.Shared] = followed[s.Shared] || s.Shared != "" && !s.borrowed
+	}
+	sites = slices.DeleteFunc(sites, func(s *site) bool { return !f.holds(s.place) && (!s.borrowed || followed[s.Shared]) })
+	for _, s := range sites {
+		switch {
+		case s.borrowed && s.Location != "" && !strings.Contains(s.Location, "://"):
+			s.Location, s.Reason = "", "it is a path in Globals, which only an included file uses"
+		case s.borrowed:
+			s.Fixed = "it is set in Globals, and only an included file uses it"
+		case s.object == nil && len(f.local(s.place)) == 0:
 			s.Fixed = "it is the whole of an included file"
 		}
 	}

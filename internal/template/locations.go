@@ -46,6 +46,7 @@ func (s *scanner) location(prop property, p, own, global place) {
 		Kind: prop.kind, Zip: prop.traits&zipped != 0, AtRuntime: prop.traits&atRuntime != 0,
 		Versioned: prop.shape.version != "" || prop.shape.text == httpsText,
 	}}
+	found.borrowed = s.fragment.holds(own) && !s.fragment.holds(p)
 	if isPlainMap(p.Node) {
 		// A map with no bucket or key is inline code, an image or a published application.
 		if prop.shape.key != "" && (p.Get(prop.shape.bucket) != nil || p.Get(prop.shape.key) != nil) {
@@ -53,7 +54,7 @@ func (s *scanner) location(prop property, p, own, global place) {
 		}
 		return
 	}
-	location := s.resolve(p)
+	location := s.locate(found, p)
 	if location.unknown == "" && location.text == "" {
 		return
 	}
@@ -67,6 +68,9 @@ func (s *scanner) location(prop property, p, own, global place) {
 func (s *scanner) object(found *site, global place) {
 	p, shape := found.place, found.shape
 	found.object = map[string]result{}
+	if global.Node != nil {
+		found.global = pathKey(global.source.keys())
+	}
 	for _, name := range []string{shape.bucket, shape.key, shape.version} {
 		field := p.at(name)
 		if field.Node == nil && global.Get(name) != nil {
@@ -75,7 +79,7 @@ func (s *scanner) object(found *site, global place) {
 				found.Fixed = "its version is set in Globals"
 			}
 		}
-		found.object[name] = s.resolve(field)
+		found.object[name] = s.locate(found, field)
 	}
 	bucket, key, version := found.object[shape.bucket], found.object[shape.key], found.object[shape.version]
 	parts := []result{{text: "s3://"}, bucket, {text: "/"}, key}

@@ -89,7 +89,7 @@ func (p *pinner) fields(s *site, path []string, pin Pin) error {
 	var errs []error
 	var stale []string
 	for _, f := range s.shape.fields(pin) {
-		if s.object[f.Key].text != f.Value.Text {
+		if s.object[f.Key].text != f.Value.Text || s.Resolved {
 			errs, stale = append(errs, p.set(append(slices.Clip(path), f.Key), f.Value)), etagFields
 		}
 	}

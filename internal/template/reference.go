@@ -56,6 +56,10 @@ type Reference struct {
 	Versioned bool `json:"versioned,omitempty"`
 	// Dynamic is set for {{resolve:…}}, as opposed to a typed parameter.
 	Dynamic bool `json:"dynamic,omitempty"`
+	// Resolved is set if the location comes from a {{resolve:…}}, and so can move while its text stands.
+	Resolved bool `json:"resolved,omitempty"`
+	// Shared is the same for the references that one text stands for, and empty for any other.
+	Shared string `json:"shared,omitempty"`
 	// Fixed says why [Template.Pin] cannot rewrite the reference.
 	Fixed string `json:"fixed,omitempty"`
 }

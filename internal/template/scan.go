@@ -14,6 +14,10 @@ type site struct {
 	shape shape
 	// object holds the bucket, key and version fields, if it is written so.
 	object map[string]result
+	// global is the pathKey of what those fields are merged with, if anything.
+	global string
+	// borrowed is set if it is written in Globals, for a resource that is written in the fragment.
+	borrowed bool
 	// A dynamic reference's version goes at offset in text.
 	text   string
 	offset int
@@ -78,6 +82,7 @@ func (t *Template) scan(c Context) (*scanner, error) {
 		return nil, s.err
 	}
 	fixShared(s.sites)
+	fixGlobals(s.sites)
 	s.sites = s.fragment.own(s.sites)
 	return s, nil
 }
@@ -204,33 +209,6 @@ func (s *scanner) add(found *site, location result) {
 
 // siteCost is roughly what a site takes in memory.
 const siteCost = 1000
-
-// fixShared marks the references that one text stands for, if they differ.
-func fixShared(sites []*site) {
-	groups := map[string][]*site{}
-	for _, s := range sites {
-		if s.place.active.answer != no {
-			key := fmt.Sprint(pathKey(s.place.source.keys()), s.Kind, s.offset)
-			groups[key] = append(groups[key], s)
-		}
-	}
-	for _, group := range groups {
-		if slices.ContainsFunc(group, func(s *site) bool { return s.Location != group[0].Location || s.text != group[0].text }) {
-			for _, s := range group {
-				s.Fixed = cmp.Or(s.Fixed, "the iterations of a Fn::ForEach share its text but differ in location")
-			}
-		}
-	}
-}
-
-// pathKey joins a path so that a prefix of the path is a prefix of the key.
-func pathKey(path []string) string {
-	var key strings.Builder
-	for _, k := range path {
-		fmt.Fprintf(&key, "%d:%s", len(k), k)
-	}
-	return key.String()
-}
 
 // mentions reports whether match holds for a key or a scalar at any depth.
 func (n *Node) mentions(match func(string) bool) bool {
