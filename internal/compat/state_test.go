@@ -8,8 +8,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
+	"github.com/restack/restack/internal/config"
 	"github.com/restack/restack/internal/passtest"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
@@ -85,6 +87,17 @@ func TestStateOpensWhole(t *testing.T) {
 	passtest.Run(t, func(w *passtest.World) { whole(w, install(w, true)) })
 }
 
+func TestStateInS3OpensWhole(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		opts, objects := inS3(w), map[string][]byte{}
+		w.Must(json.Unmarshal(read(w.T, stored+"objects.json"), &objects))
+		for key, body := range objects {
+			w.AWS.PutObject("states", key, body)
+		}
+		whole(w, opts)
+	})
+}
+
 func TestBackupRestores(t *testing.T) {
 	passtest.Run(t, func(w *passtest.World) {
 		opts := install(w, false)
@@ -100,15 +113,20 @@ func TestNoDigestMoves(t *testing.T) {
 		arrange(w)
 		publish(w, 2)
 		got := map[string]string{}
-		for _, r := range w.Plan().All {
+		var recipe config.Deploy
+		w.Must(json.Unmarshal(w.Records(solo)[0].Recipe, &recipe))
+		for _, r := range append(w.Plan().All, w.Pass(with(w, recipe, (*reconcile.Engine).Plan), reconcile.Pass{}).All...) {
 			got[r.Address] = r.Digest
 		}
 		for address, rec := range storedDump(w).Records {
 			want := rec.Applied
-			if rec.Hold != nil {
+			switch {
+			case rec.Hold != nil:
 				want = &rec.Hold.Revision
-			} else if rec.Pending != nil {
+			case rec.Pending != nil:
 				want = &rec.Pending.Revision
+			case rec.Failure != nil:
+				want = &rec.Failure.Revision
 			}
 			if got[address] != want.Digest {
 				w.Errorf("%s has digest %q, want %q: an upgrade would redeploy it", address, got[address], want.Digest)
@@ -130,14 +148,19 @@ func TestStoredJournalIsSent(t *testing.T) {
 	})
 }
 
+// compared matches the hashes that a later pass works out again, and compares.
+var compared = regexp.MustCompile(`/baseline/|/fingerprint$|/state/template$|/policy$`)
+
 // The store passes a kind's state and request through unread, so a renamed field there shows only in what is written.
 func TestKindsWriteTheSameFields(t *testing.T) {
 	passtest.Run(t, func(w *passtest.World) {
 		live(w)
 		got := leaves(w, dumpOf(w, w.State()))
-		for path := range leaves(w, read(w.T, stored+"dump.json")) {
-			if _, ok := got[path]; !ok {
+		for path, want := range leaves(w, read(w.T, stored+"dump.json")) {
+			if value, ok := got[path]; !ok {
 				w.Errorf("%s is no longer written, so what is stored there would be lost", path)
+			} else if compared.MatchString(path) && value != want {
+				w.Errorf("%s is %s, want %s: an upgrade would take it for someone else's change", path, value, want)
 			}
 		}
 	})
