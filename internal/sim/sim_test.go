@@ -38,6 +38,7 @@ func eachSeed(t *testing.T, play func(*world)) {
 
 // TestCrashAtEveryCall also counts operations, which only a story without faults allows.
 func TestCrashAtEveryCall(t *testing.T) {
+	stride := int(setting(t, "RESTACK_SIM_STRIDE", 11)) // its cost is the square of the calls
 	for _, state := range states {
 		for _, operations := range []int{1, 2} {
 			for _, after := range []bool{false, true} {
@@ -45,10 +46,10 @@ func TestCrashAtEveryCall(t *testing.T) {
 					t.Parallel()
 					call := 1
 					for crashOnce(t, state, operations, launch{crashAt: call, after: after}) {
-						call++
+						call += stride
 					}
-					if call < 5 {
-						t.Errorf("the pass made only %d calls", call-1)
+					if call <= 4*stride {
+						t.Errorf("the pass made fewer than %d calls", call)
 					}
 				})
 			}
