@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/restack/restack/store"
 )
@@ -97,8 +96,8 @@ func controlGate(address string, c store.Control) string {
 }
 
 func recordGate(rec *store.Record) string {
-	if s := Recorded(rec).Status; s == Held || s == Failed || s == InProgress {
-		return rec.Address + " is " + strings.ReplaceAll(string(s), "_", " ")
+	if s := Recorded(rec).Status; s == Held || s == Failed {
+		return rec.Address + " is " + string(s)
 	}
 	return ""
 }

@@ -1,6 +1,7 @@
 package reconcile_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -181,7 +182,7 @@ func TestHeldExporterStopsAHook(t *testing.T) {
 		w.Put("vpc.yaml", strings.Replace(exporter, "Topic}", "Topic, Properties: {A: b}}", 1))
 		w.Put("app.yaml", importer+"  U: {Type: AWS::SNS::Topic}\n")
 		w.Apply().Want("stack.app", blocked, "update", "is held")
-		w.Pass(apply, reconcile.Pass{Wait: true, Changed: func(l string) bool { return l == "s3://src/app.yaml" }}).Want("stack.app", blocked, "update", "stack.vpc is held")
+		w.Pass(apply, hookFor("app.yaml")).Want("stack.app", blocked, "update", "stack.vpc is held")
 		wantCalled(w, "UpdateStack")
 	})
 }
@@ -204,4 +205,24 @@ func TestDependantOutsideThePassKeepsItsOutput(t *testing.T) {
 			})
 		})
 	}
+}
+
+func hookFor(key string) reconcile.Pass {
+	return reconcile.Pass{Wait: true, Changed: func(l string) bool { return l == "s3://src/"+key }}
+}
+
+func TestExportersLeftJournalStopsNoHook(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.Put("vpc.yaml", exporter)
+		w.Put("app.yaml", importer)
+		w.Config(block("app") + block("vpc"))
+		w.Apply()
+		w.Put("vpc.yaml", strings.Replace(exporter, "Topic}", "Topic, Properties: {E: two}}", 1))
+		ctx, cancel := context.WithTimeout(w.Context(), 20*time.Second)
+		defer cancel()
+		_, _ = w.Try(ctx, apply, hookFor("vpc.yaml"))
+		w.AWS.Wait()
+		w.Put("app.yaml", strings.Replace(importer, "{In:", "{E: two, In:", 1))
+		w.Pass(apply, hookFor("app.yaml")).Want("stack.app", converged, "update")
+	})
 }

@@ -75,6 +75,9 @@ func (p *pass) finish(ctx context.Context, t *task, lock *store.Lock) error {
 	}
 	t.result.Notes = nil
 	err := p.run(ctx, t, lock, true)
+	if errors.Is(err, errPaused) {
+		t.rollout.paused(t.key)
+	}
 	if _, refused := errors.AsType[refusal](err); refused {
 		return nil // the request was an earlier pass's, and today's may fare better
 	}

@@ -73,7 +73,7 @@ func TestRollbackHidesNoBrokenRelease(t *testing.T) {
 				if w.Put("a.yaml", "Resources: [oops"); how == "deleted" {
 					w.AWS.DeleteObject("src", "a.yaml")
 				}
-				rs := w.Pass(apply, reconcile.Pass{Wait: true, Changed: func(l string) bool { return l == "s3://src/a.yaml" }})
+				rs := w.Pass(apply, hookFor("a.yaml"))
 				rs.Want("stack.a", failed, "none", "a.yaml")
 				w.Writes()
 			})

@@ -21,6 +21,8 @@ type rollout struct {
 	mu sync.Mutex
 	// failed holds what was new to each instance that has failed, and flying to each whose operation has no known end.
 	failed, flying map[store.Key][]store.Input
+	// unsent holds the instances whose stored request a pause keeps from being sent.
+	unsent map[store.Key]bool
 	// worked holds the names and values that some instance runs.
 	worked map[[2]string]bool
 	// kept counts the scouts that stay out for those instances. One is always left, to be judged by stop.
@@ -39,7 +41,8 @@ func (p *pass) planRollouts() {
 		if blocks[name] == nil {
 			blocks[name] = &rollout{
 				limit: t.MaxFailures, scouts: make(chan struct{}, t.MaxFailures), proven: make(chan struct{}),
-				failed: map[store.Key][]store.Input{}, flying: map[store.Key][]store.Input{}, worked: map[[2]string]bool{},
+				failed: map[store.Key][]store.Input{}, flying: map[store.Key][]store.Input{},
+				unsent: map[store.Key]bool{}, worked: map[[2]string]bool{},
 			}
 		}
 		t.rollout, tasks[t.Address] = blocks[name], t
@@ -106,7 +109,7 @@ func (r *rollout) note(rec *store.Record) {
 		r.failed[rec.Key] = inputs
 	}
 	delete(r.flying, rec.Key)
-	if rec.Pending != nil && rec.Pending.Action != store.Delete {
+	if rec.Pending != nil && rec.Pending.Action != store.Delete && !r.unsent[rec.Key] {
 		r.flying[rec.Key] = newInputs(rec, rec.Pending.Revision)
 	}
 	if rec.Applied != nil {
@@ -150,6 +153,15 @@ func (r *rollout) leave(rec *store.Record, scout bool) {
 	if r.note(rec); scout {
 		<-r.scouts
 	}
+}
+
+func (r *rollout) paused(key store.Key) {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unsent[key] = true
 }
 
 // stop says why the revision may not be started on rec, or returns "".

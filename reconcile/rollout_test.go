@@ -7,8 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/restack/restack/internal/awsfake"
 	"github.com/restack/restack/internal/passtest"
 	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
 )
 
 func TestMaxFailures(t *testing.T) {
@@ -115,4 +117,24 @@ func TestMaxFailuresAfterAnInterruption(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestPausedUnsentInstanceBlocksNoOther(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.Config(block("fleet", "count = 3", "max_failures = 1"))
+		publish(w, "1", "fleet")
+		w.Apply()
+		publish(w, "2", "fleet")
+		w.AWS.SetHooks(func(c awsfake.Call) error {
+			if c.Action == "UpdateStack" {
+				return &awsfake.APIError{Status: 400, Code: "Throttling"}
+			}
+			return nil
+		}, nil)
+		w.Pass(apply, reconcile.Pass{Addresses: []string{"stack.fleet[0]"}})
+		w.AWS.SetHooks(nil, nil)
+		rec := w.Records("stack.fleet[0]")[0]
+		w.Must(w.State().Steer(w.Context(), rec.Key, func(c *store.Control) { c.Paused = true }))
+		w.Apply().Want("stack.fleet[1]", converged, "update")
+	})
 }

@@ -39,9 +39,10 @@ func (b *Bundle) Remember() Memory {
 
 func (it *item) versionKey() string { return keyOf(it.place(), it.content.SHA256) }
 
-// showsChange reports whether the template was deployed, and with other bytes. Its time alone may be that of a second upload.
-func (m Memory) showsChange(it *item) bool {
-	return slices.Contains(m.Readable, keyOf(it.place())) && m.Loose[it.looseKey()] != it.content.SHA256 && m.Versions[it.versionKey()] == ""
+// recall reports whether the template was deployed, and if so whether with other bytes. Its time alone may be that of a second upload.
+func (m Memory) recall(it *item) (known, changed bool) {
+	known = slices.Contains(m.Readable, keyOf(it.place()))
+	return known, known && m.Loose[it.looseKey()] != it.content.SHA256 && m.Versions[it.versionKey()] == ""
 }
 
 // Include adds what an operation that failed may have left deployed.

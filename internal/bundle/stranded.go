@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -16,6 +17,8 @@ type Deployed struct {
 	// Parameters are its own, and Template returns its template.
 	Parameters map[string]template.Value
 	Template   func(context.Context) (*template.Template, error)
+	// Force takes a person's word that a child of which there is no memory names new locations.
+	Force bool
 }
 
 // Stranded finds unpinned code of which there is no memory, that was written after
@@ -29,19 +32,28 @@ func (b *Bundle) Stranded(ctx context.Context, d Deployed) (obstacle, err error)
 		if it.way != loose || !it.readOnce() || it.content.Modified.Before(since) || b.use.Memory.Loose[it.looseKey()] != "" {
 			continue
 		}
-		top, moved := it, false
+		top, moved, unsure := it, false, false
 		for ; top.parent != b.root; top = top.parent {
-			moved = moved || !top.parent.content.Modified.Before(since) && b.use.Memory.showsChange(top.parent)
+			if !top.parent.content.Modified.Before(since) {
+				known, changed := b.use.Memory.recall(top.parent)
+				moved, unsure = moved || changed, unsure || !known
+			}
+		}
+		if moved || unsure && d.Force {
+			continue
 		}
 		if was == nil {
 			if was, err = b.scanDeployed(ctx, d); err != nil {
 				return nil, err
 			}
 		}
-		if !moved && slices.ContainsFunc(was.References, func(ref template.Reference) bool {
+		if slices.ContainsFunc(was.References, func(ref template.Reference) bool {
 			return ref.ID == top.ref.ID && (ref.Active == nil || *ref.Active) && ref.Location == top.ref.Location && maps.Equal(ref.Parameters, top.ref.Parameters)
 		}) {
-			return b.undeployable(it), nil
+			if obstacle = b.undeployable(it); unsure {
+				obstacle = fmt.Errorf("%w\nThe nested template is newer than the stack too. If it now names this location for the first time, use --force", obstacle)
+			}
+			return obstacle, nil
 		}
 	}
 	return nil, nil

@@ -75,3 +75,23 @@ func TestKeyFromADynamicReferenceIsWrittenOut(t *testing.T) {
 		wantCode(w, "Fn", earlier)
 	})
 }
+
+func TestAdoptedChildWithANewKeyNeedsForceOnce(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		configure(w, "s3://src/app.yaml")
+		w.Put("app.yaml", resources+nest("Child", src+"child.yaml"))
+		w.Put("child.yaml", resources+function("{S3Bucket: src, S3Key: v1.zip}"))
+		w.Put("v1.zip", "code 1")
+		time.Sleep(time.Hour)
+		w.Must(w.AWS.SeedStack(awsfake.StackInput{Name: "app", TemplateURL: src + "app.yaml"}))
+		time.Sleep(time.Hour)
+		w.Put("v2.zip", "code 2")
+		w.Put("child.yaml", resources+function("{S3Bucket: src, S3Key: v2.zip}"))
+		w.Apply().Want(app, reconcile.Failed, "update", "use --force")
+		w.Force().Want(app, converged, "update")
+		time.Sleep(time.Hour)
+		w.Put("v3.zip", "code 3")
+		w.Put("child.yaml", resources+function("{S3Bucket: src, S3Key: v3.zip}"))
+		w.Apply().Want(app, converged, "update")
+	})
+}

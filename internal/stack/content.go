@@ -55,7 +55,7 @@ func (o *observer) stranded(ctx context.Context) (obstacle, err error) {
 	}
 	return o.bundle.Stranded(ctx, bundle.Deployed{
 		Since:      resource.LastDeployed(o.view.Record, cmp.Or(o.stack.Updated, o.stack.Created)),
-		Parameters: resource.LiveValues(o.stack.Parameters),
+		Parameters: resource.LiveValues(o.stack.Parameters), Force: o.view.Force,
 		Template: func(ctx context.Context) (*template.Template, error) {
 			body, err := o.client.Template(ctx, o.stack.ID)
 			return resource.ParseDeployed(body), err

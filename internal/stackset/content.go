@@ -36,7 +36,7 @@ func (o *observer) stranded(ctx context.Context) (obstacle, err error) {
 		return nil, nil
 	}
 	return o.bundle.Stranded(ctx, bundle.Deployed{
-		Since: resource.LastDeployed(o.view.Record, o.lastDefined()), Parameters: resource.LiveValues(o.set.Parameters),
+		Since: resource.LastDeployed(o.view.Record, o.lastDefined()), Parameters: resource.LiveValues(o.set.Parameters), Force: o.view.Force,
 		Template: func(context.Context) (*template.Template, error) {
 			return resource.ParseDeployed([]byte(o.set.Template)), nil
 		},

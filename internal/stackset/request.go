@@ -78,7 +78,7 @@ func (o *observer) prepare(ctx context.Context, change reconcile.Change) (json.R
 	// An instance that is failing would fail the update too, and so never be removed.
 	failing, sound := o.splitSurplus(c.surplus)
 	r.add(stepOf(cfn.Remove), wholly(failing)...)
-	unlistedFirst := slices.ContainsFunc(c.unlisted, cfn.Instance.Outdated)
+	unlistedFirst := slices.ContainsFunc(c.unlisted, cfn.Instance.Outdated) && !o.holdsDiscarded()
 	if unlistedFirst {
 		o.removeUnlisted(&r)
 	}
@@ -99,6 +99,12 @@ func (o *observer) prepare(ctx context.Context, change reconcile.Change) (json.R
 		return nil, errors.New(inoperableAdvice(c.inoperable, o.Name, o.state.Access, o.Session.Region))
 	}
 	return json.Marshal(r)
+}
+
+// holdsDiscarded reports whether the set has kept a failed definition that the config has left, which no new instance may get.
+func (o *observer) holdsDiscarded() bool {
+	rec := o.view.Record
+	return rec.Doubt != "" && (rec.Failure == nil || rec.Failure.Revision.Digest != o.obs.Revision.Digest)
 }
 
 // splitSurplus counts a whole region as failing in a service-managed set, whose units leave a region whole.

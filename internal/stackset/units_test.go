@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
+	"github.com/restack/restack/internal/awsfake"
 	"github.com/restack/restack/internal/passtest"
 	"github.com/restack/restack/reconcile"
 )
@@ -99,5 +100,27 @@ func TestPruneSparesAnInoperableInstanceThatMayBeListed(t *testing.T) {
 			}
 		}
 		w.Error("b, which is under the listed unit, was deleted with its stack")
+	})
+}
+
+func TestPruneSendsNoDiscardedTemplateToANewUnit(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		const other = "ou-test-other000"
+		inUnit(w, parentUnit)
+		w.AWS.SetOrganizationalUnit(other, c)
+		w.Put("app.yaml", topic(1))
+		w.Apply().Want(app, converged, "create")
+		w.Put("app.yaml", topic(2))
+		w.AWS.FailInstance(a, east, 1)
+		w.Apply().Want(app, failed, "update")
+		w.Put("app.yaml", topic(3))
+		inUnit(w, other)
+		w.AWS.SetHooks(func(call awsfake.Call) error {
+			if call.Action == "CreateStackInstances" && truth(w).Template == topic(2) {
+				w.Error("the new unit gets the edition that failed, which the config no longer names")
+			}
+			return nil
+		}, nil)
+		prune(w, false).Want(app, converged, "update")
 	})
 }
