@@ -51,13 +51,10 @@ func (c Client) Preview(ctx context.Context, name string, call Call) (changes []
 		c.sweep(ctx, name)
 	}
 	out, err := c.createChangeSet(ctx, in)
-	if IsRefusal(err) {
-		return nil, previewError(err)
-	}
-	// After any other error the change set may exist.
 	if err == nil {
 		changes, err = c.changes(ctx, aws.ToString(out.Id))
 	}
+	// It may exist even after a refusal, which can be the answer to a resend.
 	left := c.discard(ctx, in)
 	if err == nil && left != nil {
 		return nil, fmt.Errorf("delete change set %s of stack %s: %w", *in.ChangeSetName, *in.StackName, previewError(left))

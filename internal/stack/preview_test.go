@@ -145,6 +145,22 @@ func TestCancelledPreviewLeavesNothing(t *testing.T) {
 	})
 }
 
+func TestChangeSetGoesThoughItsResendIsRefused(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		deployed(w, withTable)
+		w.Put("app.yaml", topicOnly)
+		w.AWS.SetHooks(nil, func(c awsfake.Call) error {
+			if c.Action == "CreateChangeSet" {
+				return &awsfake.APIError{Status: 400, Code: "AlreadyExistsException"}
+			}
+			return nil
+		})
+		w.Apply()
+		w.Writes()
+		wantPreviews(w, 1)
+	})
+}
+
 func TestAbandonedChangeSetIsSwept(t *testing.T) {
 	passtest.Run(t, func(w *passtest.World) {
 		deployed(w, withTable)
