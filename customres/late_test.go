@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/aws/aws-lambda-go/cfn"
@@ -274,7 +275,8 @@ func TestFailedRevertKeepsTheDoubt(t *testing.T) {
 		busy.Store(true)
 		w.Apply().Want(address, reconcile.Failed, store.Update, "still modifying")
 		w.Force().Want(address, reconcile.Converged, store.Update)
-		defer time.Sleep(12 * time.Hour)
 		d.want(justTheFirst)
+		time.Sleep(12 * time.Hour) // for the provider to end
+		synctest.Wait()
 	})
 }
