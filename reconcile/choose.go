@@ -94,15 +94,29 @@ func (p *pass) users(ctx context.Context, among []bool) ([]bool, error) {
 			p.examineAll(ctx)
 		}
 		for i, t := range p.tasks {
-			// What could not be looked at, and has no record to answer for it, may be a user.
-			unreadable := t.result.Err != nil && t.unmapped() && len(t.result.Contents) == 0
-			users[i] = users[i] || candidates[i] && (unreadable || p.uses(t.result.Contents))
+			users[i] = users[i] || candidates[i] && p.uses(t.result.Contents)
 		}
+		p.addUnreadable(users, candidates)
 		if slices.Contains(users, true) {
 			return users, nil
 		}
 	}
 	return nil, errors.Join(ctx.Err(), ErrNoMatch)
+}
+
+// addUnreadable adds what could not be looked at and has no record to answer for it, since it may be a user.
+// Unless it is related to a known one, it keeps its error: a second look might deploy what nobody asked for.
+func (p *pass) addUnreadable(users, candidates []bool) {
+	related := slices.Clone(users)
+	p.graph.Reverse().Spread(related, always)
+	p.graph.Spread(related, always)
+	for i, t := range p.tasks {
+		if candidates[i] && t.result.Err != nil && t.unmapped() && len(t.result.Contents) == 0 {
+			if users[i] = true; !related[i] {
+				t.lost = t.result.Err
+			}
+		}
+	}
 }
 
 // unmapped reports whether only a look can tell what content t uses.

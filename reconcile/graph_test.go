@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -224,5 +225,22 @@ func TestExportersLeftJournalStopsNoHook(t *testing.T) {
 		w.AWS.Wait()
 		w.Put("app.yaml", strings.Replace(importer, "{In:", "{E: two, In:", 1))
 		w.Pass(apply, hookFor("app.yaml")).Want("stack.app", converged, "update")
+	})
+}
+
+func TestHookDeploysNothingThatWasOnlyUnreadable(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		publish(w, "1", "a", "other")
+		w.Config(block("a") + block("other"))
+		var failedOnce atomic.Bool
+		w.AWS.SetHooks(func(c awsfake.Call) error {
+			if c.Action == "DescribeStacks" && c.Stack == "other" && !failedOnce.Swap(true) {
+				return &awsfake.APIError{Status: 403, Code: "AccessDenied"}
+			}
+			return nil
+		}, nil)
+		results := w.Pass(apply, hookFor("a.yaml"))
+		results.Want("stack.other", failed, "none", "AccessDenied")
+		wantCalled(w, "CreateStack", "a")
 	})
 }
