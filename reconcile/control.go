@@ -78,7 +78,7 @@ func storedGate(snapshot *store.Snapshot, rec *store.Record, seen map[store.Key]
 			continue
 		}
 		seen[key] = true
-		if gate := cmp.Or(controlGate(dep.Address, snapshot.Controls[key]), recordGate(dep), storedGate(snapshot, dep, seen)); gate != "" {
+		if gate := cmp.Or(controlGate(dep.Address, snapshot.Controls[key]), recordGate(dep.Address, dep), storedGate(snapshot, dep, seen)); gate != "" {
 			return gate
 		}
 	}
@@ -95,9 +95,9 @@ func controlGate(address string, c store.Control) string {
 	return ""
 }
 
-func recordGate(rec *store.Record) string {
+func recordGate(address string, rec *store.Record) string {
 	if s := Recorded(rec).Status; s == Held || s == Failed {
-		return rec.Address + " is " + string(s)
+		return address + " is " + string(s)
 	}
 	return ""
 }

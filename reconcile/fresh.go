@@ -68,7 +68,7 @@ func (p *pass) gateOf(ctx context.Context, dep *task, moved []string) (string, e
 		return "", err
 	}
 	if !dep.needed { // it provides an import, and only its record tells how it stands
-		return recordGate(rec), nil
+		return recordGate(dep.Address, rec), nil
 	}
 	if rec.Applied != nil && slices.ContainsFunc(moved, func(value string) bool { return !hasValue(rec.Applied.Inputs, value) }) {
 		return "its content changed again after " + dep.Address + " had its turn; the next pass goes on", nil
@@ -102,8 +102,8 @@ func (p *pass) freshUpstream(ctx context.Context, t *task, stages *[]func(contex
 			if rec.Pending != nil && !p.rollingBack {
 				return nil, busyError{dep}
 			}
-			if s := Recorded(rec).Status; rec.Version() != dep.record.Version() && (s == Held || s == Failed) && !p.rollingBack {
-				return nil, blockedError(dep.Address + " is " + string(s))
+			if gate := recordGate(dep.Address, rec); gate != "" && rec.Version() != dep.record.Version() && !p.rollingBack {
+				return nil, blockedError(gate)
 			}
 			up[dep.Address] = Offer{Values: rec.Values, Unknown: rec.Applied == nil}
 			continue

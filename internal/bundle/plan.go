@@ -126,6 +126,11 @@ func (it *item) misspelt() bool {
 	return it.relative || it.ref.Kind == template.KindNested && strings.HasPrefix(it.ref.Location, "s3://")
 }
 
+// rewritten reports whether the template that is sent names it otherwise than its author did.
+func (it *item) rewritten() bool {
+	return it.way.rewrites() || it.way == loose && (it.misspelt() || it.respelt)
+}
+
 // readOnce reports whether CloudFormation reads it again only when its location changes.
 func (it *item) readOnce() bool { return !it.isTemplate() }
 

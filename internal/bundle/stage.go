@@ -82,14 +82,14 @@ func (s *stager) stageRoot(ctx context.Context, staged *Staged) error {
 func (s *stager) render(ctx context.Context, it *item) ([]byte, error) {
 	pins := map[string]template.Pin{}
 	for _, child := range it.children {
-		if !child.way.rewrites() && (child.way != loose || !child.misspelt() && !child.respelt) {
+		if !child.rewritten() {
 			continue
 		}
 		loc, err := s.stage(ctx, child)
 		if err != nil {
 			return nil, err
 		}
-		if child.way.rewrites() || child.misspelt() || child.respelt {
+		if child.rewritten() { // staging may have left it loose
 			pins[child.ref.ID] = template.Pin{Bucket: loc.Bucket, Key: loc.Key, Version: loc.Version, URL: objectURL(loc, s.session)}
 		}
 	}

@@ -29,7 +29,7 @@ type form struct {
 
 var (
 	nameForm    = form{regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,127}$`), "a letter followed by letters, digits and hyphens, 128 at most"}
-	regionForm  = form{regionPattern, "a region, such as us-east-1"}
+	regionForm  = form{regexp.MustCompile(`^[a-z]+(-[a-z]+)+-[0-9]+$`), "a region, such as us-east-1"}
 	accountForm = form{regexp.MustCompile(`^[0-9]{12}$`), `an account id of 12 digits, such as "012345678901"`}
 	roleForm    = form{regexp.MustCompile(`^arn:[a-z-]+:iam::[0-9]{12}:role/\S+$`), "a role's ARN, such as arn:aws:iam::123456789012:role/deploy"}
 	sessionForm = form{regexp.MustCompile(`^[\w+=,.@-]{2,64}$`), "2 to 64 letters, digits and _+=,.@-"}
@@ -137,7 +137,5 @@ func (in *instance) session(ctx context.Context, env Env) (*awsclient.Session, e
 	return session, nil
 }
 
-var regionPattern = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-[0-9]+$`)
-
 // IsRegion reports whether text has the form of a region's name.
-func IsRegion(text string) bool { return regionPattern.MatchString(text) }
+func IsRegion(text string) bool { return regionForm.pattern.MatchString(text) }
