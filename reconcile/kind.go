@@ -30,13 +30,16 @@ type Job struct {
 	Request json.RawMessage
 	// Resumed says that the request may have been sent before.
 	Resumed bool
+	// AttachOnly asks that a resumed request be sent no further if it has started
+	// nothing. The job then ends as Unsent. A kind that cannot tell ignores it, and resends.
+	AttachOnly bool
 	// Record is as it was before the operation, and must not be changed.
 	Record *store.Record
 	// Hash is the keyed hash under which secrets are compared.
 	Hash func(string) string
 	// Checkpoint replaces the stored request, so that a job can have several steps.
 	Checkpoint func(context.Context, json.RawMessage) error
-	// Check fails if the record's lock has been lost, or it has been paused. Call it before each send.
+	// Check fails if the record's lock has been lost, or the write may no longer go ahead. Call it before each send.
 	Check func(context.Context) error
 	// Report shows progress.
 	Report func(Event)
@@ -52,6 +55,7 @@ const (
 	Broke                 // an operation ran and failed; it counts against the revision
 	Refused               // no operation began; a later pass may try again
 	Superseded            // no operation began, because the resource has moved; look again now
+	Unsent                // with Job.AttachOnly, no operation had begun; Live and Doubt count only if the request is abandoned
 )
 
 // Outcome is the end of a job.

@@ -57,6 +57,8 @@ type Offer struct {
 type Reading struct {
 	Offer
 	Contents []store.Content
+	// Origin is to its contents what Observation.Origins is to a resource's.
+	Origin string
 	// Stage, if set, makes true what the values promise, such as a pinned copy.
 	// It is called before a dependant is written, and must be safe to repeat.
 	Stage func(context.Context) error

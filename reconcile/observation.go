@@ -56,6 +56,9 @@ type Observation struct {
 	Revision store.Revision
 	// Partial says that some inputs are unknown, so that others may be missing.
 	Partial bool
+	// Origins tells apart, by Content.Name, the places whose Location reads alike. Equal origins
+	// give equal bytes at any one time. A content without one is known by its Location.
+	Origins map[string]string
 	// Declared lists the outputs that the revision has, or is nil if they cannot be told.
 	Declared []string
 	// Secrets are masked in whatever is said about the resource.
@@ -71,6 +74,9 @@ type Observation struct {
 	Token string
 	// Noticed describes, once, an operation by someone else.
 	Noticed string
+	// Arrived is the token of one of the record's Abandoned requests, if the last operation was that
+	// request's. The engine then attaches to it, and looks again.
+	Arrived string
 	// Outside lists what someone else has changed of what the spec manages.
 	Outside []store.Reason
 	// Adjust lists what needs a write although it is not part of the digest.
@@ -124,6 +130,8 @@ type Effect struct {
 	Detail   string `json:"detail"`
 	// Rules lists those that it falls under.
 	Rules []Rule `json:"rules"`
+	// Failed says that it stands in for a call that failed, so that a later preview may tell more.
+	Failed bool `json:"-"`
 }
 
 // Diff is two editions of one text. Old is empty for a new one, and New for one that has gone.

@@ -48,8 +48,12 @@ type Result struct {
 	Approval store.Approval
 	Diffs    []Diff
 	Effects  []Effect
-	// Since is when it came to have its status, if that needs attention and is on record.
+	// Since is when it came to have its status, if that is on record.
 	Since time.Time
+	// Running is the digest of the revision that is deployed, or empty.
+	Running string
+	// Why is nil unless something keeps it from being written.
+	Why *store.Why
 }
 
 // Recorded returns how a resource stands by its record alone.

@@ -67,7 +67,11 @@ type Record struct {
 	Doubt string `json:"doubt,omitempty"`
 	// Pending is the journal: an operation that may or may not have been sent.
 	Pending *Operation `json:"pending,omitempty"`
-	Failure *Failure   `json:"failure,omitempty"`
+	// Abandoned lists requests that left the journal having started nothing, in case one arrives late.
+	Abandoned []Operation `json:"abandoned,omitempty"`
+	Failure   *Failure    `json:"failure,omitempty"`
+	// Waiting is what the last pass was not allowed to do, unless Hold or Failure says it all.
+	Waiting *Waiting `json:"waiting,omitempty"`
 	// Error is why the last pass could not look at the resource or start an operation.
 	Error string `json:"error,omitempty"`
 	// ErrorSince is when passes began to end in an Error.
@@ -129,6 +133,8 @@ type Revision struct {
 	Digest   string    `json:"digest"`
 	Inputs   []Input   `json:"inputs,omitempty"`
 	Contents []Content `json:"contents,omitempty"`
+	// Sources describes the content that it uses through other nodes. It is no part of the digest.
+	Sources []Content `json:"sources,omitempty"`
 	// Provides and Needs name what resources share behind the config's back, such as exports.
 	Provides []string `json:"provides,omitempty"`
 	Needs    []string `json:"needs,omitempty"`
@@ -198,6 +204,8 @@ type Operation struct {
 	Replays string `json:"replays,omitempty"`
 	// Echoes becomes the record's.
 	Echoes int `json:"echoes,omitempty"`
+	// Stamp is how the real resource stood when the request was made. It is empty once a step has changed that.
+	Stamp string `json:"stamp,omitempty"`
 	// Secrets are masked in whatever the operation reports.
 	Secrets []string  `json:"secrets,omitempty"`
 	Started time.Time `json:"started"`
@@ -215,6 +223,34 @@ type Hold struct {
 	Time    time.Time `json:"time"`
 	// Forced says that the write was forced, as the one that an approval releases then is.
 	Forced bool `json:"forced,omitempty"`
+	// FailedPreviews counts the previews in a row that could not be made, and Previewed is the time of the last.
+	FailedPreviews int       `json:"failed_previews,omitempty"`
+	Previewed      time.Time `json:"previewed,omitzero"`
+}
+
+// Why says what keeps a resource from being written.
+type Why struct {
+	// Reason is a stable code, such as paused, dependency, max_failures, retry or hold.
+	Reason string `json:"reason"`
+	// On is the address that it waits on, and Until the time of the next try. Either may be zero.
+	On    string    `json:"on,omitempty"`
+	Until time.Time `json:"until,omitzero"`
+	// Text is one sentence for people.
+	Text string `json:"text"`
+}
+
+// Waiting is a write that a pass wanted and was refused, kept so that the state alone can say why.
+type Waiting struct {
+	Why    Why    `json:"why"`
+	Status string `json:"status"`
+	// Cause is how the resource that it waits on stood. Why holds for as long as that does.
+	Cause   string   `json:"cause,omitempty"`
+	Action  Action   `json:"action"`
+	Digest  string   `json:"digest,omitempty"`
+	Reasons []Reason `json:"reasons,omitempty"`
+	// Echoes becomes the operation's.
+	Echoes int       `json:"echoes,omitempty"`
+	Since  time.Time `json:"since"`
 }
 
 // Failure counts the failed operations on one revision.
