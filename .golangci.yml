@@ -87,6 +87,19 @@ linters:
           deny:
             - pkg: github.com/restack/restack/
               desc: a package imports only from the rows above it
+        verdict:
+          list-mode: strict
+          files:
+            - ${config-path}/internal/verdict/**
+            - "!$test"
+          allow:
+            - cmp$
+            - fmt$
+            - slices$
+            - strings$
+            - time$
+            - github.com/restack/restack/internal/addr$
+            - github.com/restack/restack/store$
         reconcile:
           list-mode: lax
           files:
@@ -99,6 +112,7 @@ linters:
             - github.com/restack/restack/internal/secret$
             - github.com/restack/restack/internal/text$
             - github.com/restack/restack/store$
+            - github.com/restack/restack/internal/verdict$
           deny:
             - pkg: github.com/restack/restack/
               desc: reconcile imports only from the rows above it, and nothing that brings in AWS or YAML

@@ -2,37 +2,100 @@ package reconcile
 
 import (
 	"bytes"
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/restack/restack/internal/verdict"
 	"github.com/restack/restack/store"
 )
 
 // historyLength is how many entries a record keeps.
 const historyLength = 20
 
-// amend brings rec up to date with a look that leads to no operation, and
-// reports whether it changed. It changes nothing that rec points to.
-func (t *task) amend(rec *store.Record, l look) bool {
-	converged := l.obs != nil && l.Action == store.None
-	if rec.Version() == "" && !converged {
-		return false // what never got as far as a request leaves no record
+// amend returns the record as it should be after a look that leads to no operation, and whether that differs.
+func (p *pass) amend(t *task, f finding) (*store.Record, bool) {
+	rec, l, v := *f.record, f.look, f.verdict
+	switch {
+	case t.lost != nil, l.borrowed, v.Local && v.Reason != verdict.NotNamed:
+		return nil, false
+	case v.Status == verdict.IsPaused && rec.Version() == "", t.borrows(&rec) && (v.Status == verdict.IsPaused || v.Status == verdict.IsBlocked):
+		return nil, false
+	case v.Status == verdict.IsPaused, rec.Pending != nil:
+		return &rec, (!v.Go() || l.obs != nil) && p.setWaiting(&rec, f)
+	case v.Status == verdict.IsBlocked:
+		// Nothing is deployed, so no other config has cause to stand down.
+		author := authorOf(&rec, f.control)
+		changed := p.label(t, &rec, f.control, false)
+		if rec.Author = author; l.obs != nil {
+			changed = setError(&rec, "") || changed
+			changed = setHold(&rec, f) || changed
+		}
+		return &rec, p.setWaiting(&rec, f) || changed
 	}
-	changed := t.label(rec, converged)
+	converged := l.obs != nil && l.Action == store.None
+	if rec.Version() == "" && !converged && v.Reason != verdict.Hold {
+		return nil, false // what never got as far as a verdict leaves no record
+	}
+	changed := p.label(t, &rec, f.control, converged)
 	problem := ""
-	if l.err != nil && (l.obs == nil || l.obs.Obstacle != nil) {
+	if l.err != nil {
 		problem = l.err.Error()
 	}
-	changed = setError(rec, problem) || changed
+	changed = setError(&rec, problem) || changed
+	changed = p.setWaiting(&rec, f) || changed
 	if l.obs == nil {
-		return changed
+		return &rec, changed
 	}
-	if rec.Hold != nil && !t.holds(rec, l) {
-		rec.Hold, changed = nil, true
+	changed = setHold(&rec, f) || changed
+	changed = notice(&rec, l.obs) || changed
+	return &rec, converged && accept(&rec, l.obs.Revision, l.replays) || changed
+}
+
+// setHold stores the hold that a preview has led to, and drops one that is about another write.
+func setHold(rec *store.Record, f finding) (changed bool) {
+	if f.hold == rec.Hold {
+		return false
 	}
-	changed = notice(rec, l.obs) || changed
-	return converged && accept(rec, l.obs.Revision, l.replays) || changed
+	if rec.Hold = nil; f.hold != nil {
+		h := *f.hold
+		h.Revision, h.Action, h.Reasons, rec.Hold = f.look.obs.Revision, f.look.Action, f.look.reasons, &h
+	}
+	return true
+}
+
+// setWaiting stores a verdict that the record does not show otherwise.
+func (p *pass) setWaiting(rec *store.Record, f finding) (changed bool) {
+	was, v := rec.Waiting, f.verdict
+	if v.Go() || v.Local || v.Status == verdict.IsHeld || v.Status == verdict.IsFailed {
+		rec.Waiting = nil
+		return was != nil
+	}
+	w := &store.Waiting{Why: *whyOf(v), Status: string(v.Status), Since: f.judged}
+	w.Action, w.Digest, w.Reasons = f.wants()
+	w.Echoes, _ = f.changesInARow(f.judged)
+	if on := p.byAddress[v.On]; on != nil {
+		s, reread := f.ancestors[on]
+		if !reread {
+			s = on.finding().stored
+		}
+		w.Key, w.Cause = on.key, cause(s, v.Reason, isBlocked(s.record))
+	}
+	if was != nil && was.Status == w.Status {
+		w.Since = was.Since
+	}
+	if sameJSON(was, w) {
+		return false
+	}
+	rec.Waiting = w
+	return true
+}
+
+func sameJSON[T store.Record | store.Waiting](a, b *T) bool {
+	x, errX := json.Marshal(a)
+	y, errY := json.Marshal(b)
+	return errX == nil && errY == nil && bytes.Equal(x, y)
 }
 
 // setError keeps the time of the first of a run of errors, whose texts may differ by a request id.
@@ -48,8 +111,8 @@ func setError(rec *store.Record, problem string) (changed bool) {
 
 // label names the record after its node, unless the node only borrows a config's record.
 // Until it has converged, what is deployed may still use its old dependencies.
-func (t *task) label(rec *store.Record, converged bool) bool {
-	if t.Standalone && !rec.Standalone && rec.Version() != "" {
+func (p *pass) label(t *task, rec *store.Record, c store.Control, converged bool) bool {
+	if t.borrows(rec) {
 		return false
 	}
 	keys := t.dependencyKeys()
@@ -58,9 +121,13 @@ func (t *task) label(rec *store.Record, converged bool) bool {
 	}
 	same := rec.Address == t.Address && rec.Standalone == t.Standalone && !rec.Orphaned && slices.Equal(rec.DependsOn, keys) && bytes.Equal(rec.Recipe, t.Recipe)
 	// A new author alone is not worth a write.
-	rec.Recipe, rec.Author = t.Recipe, succeed(authorOf(rec, t.control), t.author)
+	rec.Recipe, rec.Author = t.Recipe, succeed(authorOf(rec, c), p.author)
 	rec.Address, rec.Standalone, rec.Orphaned, rec.DependsOn = t.Address, t.Standalone, false, keys
 	return !same
+}
+
+func (t *task) borrows(rec *store.Record) bool {
+	return t.Standalone && !rec.Standalone && rec.Version() != ""
 }
 
 // notice records how the real resource stands.
@@ -79,7 +146,8 @@ func notice(rec *store.Record, obs *Observation) bool {
 func accept(rec *store.Record, revision store.Revision, replays string) bool {
 	if rec.Applied == nil {
 		addHistory(rec, store.Entry{Action: store.None, Result: store.Adopted, Digest: revision.Digest})
-	} else if rec.Failure == nil && slices.EqualFunc(rec.Applied.Contents, revision.Contents, samePlace) && maps.Equal(rec.Applied.Kept, revision.Kept) {
+	} else if rec.Failure == nil && slices.EqualFunc(rec.Applied.Contents, revision.Contents, samePlace) &&
+		slices.Equal(rec.Applied.Sources, revision.Sources) && maps.Equal(rec.Applied.Kept, revision.Kept) {
 		return false
 	}
 	rec.Failure = nil

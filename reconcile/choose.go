@@ -14,7 +14,7 @@ var ErrNoMatch = errors.New("nothing in the config uses that content")
 
 // choose locates the records that the pass needs, and marks its tasks.
 func (p *pass) choose(ctx context.Context) error {
-	asked, err := p.named()
+	asked, err := p.addressed()
 	if err != nil {
 		return err
 	}
@@ -29,7 +29,8 @@ func (p *pass) choose(ctx context.Context) error {
 	if err := p.locate(ctx, scope); err != nil {
 		return err
 	}
-	selected := asked
+	p.labelOutsiders()
+	selected := p.withoutSlow(asked)
 	if p.Changed != nil {
 		if asked, err = p.users(ctx, asked); err != nil {
 			return err
@@ -43,35 +44,70 @@ func (p *pass) choose(ctx context.Context) error {
 
 func always(int) bool { return true }
 
-// mark pulls in the dependencies whose records cannot answer for them. A rollback writes to none.
+// mark gives each task its role. It looks at the dependencies whose records cannot answer for them, except in a rollback.
 func (p *pass) mark(asked, selected []bool) {
-	selected = slices.Clone(selected)
-	p.graph.Spread(selected, func(i int) bool {
-		return p.tasks[i].isSource() || !p.rollingBack && Recorded(p.tasks[i].record).Status != Converged
-	})
 	needed := slices.Clone(selected)
 	p.graph.Spread(needed, always)
+	read := slices.Clone(selected)
 	for i, t := range p.tasks {
-		t.asked, t.selected, t.needed = asked[i], selected[i], needed[i]
+		read[i] = read[i] || needed[i] && !t.isSource() && p.mode != rollingBack && Recorded(t.record).Status != Converged
+	}
+	p.graph.Spread(read, func(i int) bool { return p.tasks[i].isSource() })
+	for i, t := range p.tasks {
+		switch {
+		case selected[i] && asked[i]:
+			t.role = named
+		case selected[i]:
+			t.role = entailed
+		case read[i]:
+			t.role = consulted
+		case needed[i]:
+			t.role = supplier
+		default:
+			t.role = outsider
+		}
 	}
 }
 
-func (p *pass) named() ([]bool, error) {
-	named := slices.Repeat([]bool{len(p.Addresses) == 0}, len(p.tasks))
+// labelOutsiders gives the nodes that were not located their records, which still tell of their exports.
+func (p *pass) labelOutsiders() {
+	for key, rec := range p.snapshot.Records {
+		if t := p.byAddress[rec.Address]; t != nil && !rec.Orphaned && t.lost == nil && t.key == (store.Key{}) {
+			t.key, t.record, t.control = key, rec, p.snapshot.Controls[key]
+		}
+	}
+}
+
+// withoutSlow keeps a daemon's passes from piling up reads on a slow origin.
+func (p *pass) withoutSlow(asked []bool) []bool {
+	slow := make([]bool, len(p.tasks))
+	for i, t := range p.tasks {
+		slow[i] = p.Unattended && p.slow.Taken(t.Address)
+	}
+	p.graph.Reverse().Spread(slow, always)
+	selected := slices.Clone(asked)
+	for i := range selected {
+		selected[i] = selected[i] && !slow[i]
+	}
+	return selected
+}
+
+func (p *pass) addressed() ([]bool, error) {
+	matched := slices.Repeat([]bool{len(p.Addresses) == 0}, len(p.tasks))
 	for _, pattern := range p.Addresses {
 		var known []string
 		found := false
 		for i, t := range p.tasks {
 			known = append(known, t.Address, addr.Block(t.Address))
 			if addr.Matches(pattern, t.Address) {
-				named[i], found = true, true
+				matched[i], found = true, true
 			}
 		}
 		if !found && (p.Prune == nil || !p.recorded(pattern)) {
 			return nil, unknownAddress(pattern, "the config", known)
 		}
 	}
-	return named, nil
+	return matched, nil
 }
 
 func (p *pass) recorded(pattern string) bool {
@@ -91,10 +127,10 @@ func (p *pass) users(ctx context.Context, among []bool) ([]bool, error) {
 	for _, candidates := range [][]bool{unsure, among} {
 		if slices.Contains(candidates, true) {
 			p.mark(make([]bool, len(p.tasks)), candidates)
-			p.examineAll(ctx)
+			p.graph.Walk(lookers, func(i int) { p.examineAnew(ctx, p.tasks[i]) })
 		}
 		for i, t := range p.tasks {
-			users[i] = users[i] || candidates[i] && p.uses(t.result.Contents)
+			users[i] = users[i] || candidates[i] && p.uses(t.result().Contents)
 		}
 		p.addUnreadable(users, candidates)
 		if slices.Contains(users, true) {
@@ -111,9 +147,9 @@ func (p *pass) addUnreadable(users, candidates []bool) {
 	p.graph.Reverse().Spread(related, always)
 	p.graph.Spread(related, always)
 	for i, t := range p.tasks {
-		if candidates[i] && t.result.Err != nil && t.unmapped() && len(t.result.Contents) == 0 {
+		if r := t.result(); candidates[i] && r.Err != nil && t.unmapped() && len(r.Contents) == 0 {
 			if users[i] = true; !related[i] {
-				t.lost = t.result.Err
+				t.lost = r.Err
 			}
 		}
 	}

@@ -1,15 +1,10 @@
 package reconcile
 
 import (
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/restack/restack/store"
 )
-
-// retryAfter is how long a revision rests after its first and second failure.
-var retryAfter = []time.Duration{5 * time.Minute, 30 * time.Minute}
 
 var forceReason = store.Reason{Input: "--force"}
 
@@ -18,26 +13,10 @@ type decision struct {
 	reasons []store.Reason
 	// undoes says that someone else's work is all that calls for it.
 	undoes bool
-	// err says why the change cannot be made now.
-	err error
 }
 
-func (d decision) writes() bool { return d.Action != store.None && d.err == nil }
-
-// decide is pure: it says what the resource needs, and whether that may be done now.
-func decide(rec *store.Record, obs *Observation, force bool, now time.Time) decision {
-	d := needed(rec, obs, force)
-	switch {
-	case d.Action == store.None || obs.Partial || obs.Wait != nil:
-	case obs.Obstacle != nil:
-		d.err = obs.Obstacle
-	case !force && !obs.Overdue && rec.Failure != nil && rec.Failure.Revision.Digest == obs.Revision.Digest:
-		d.err = resting(rec.Failure, now)
-	}
-	return d
-}
-
-func needed(rec *store.Record, obs *Observation, force bool) decision {
+// decide is pure: it says what the resource needs. Whether that may be done is for the verdict.
+func decide(rec *store.Record, obs *Observation, force bool) decision {
 	action := store.Update
 	if !obs.Exists {
 		action = store.Create
@@ -85,22 +64,3 @@ func moved(rec *store.Record, obs *Observation) []store.Reason {
 	}
 	return reasons
 }
-
-// resting returns nil once a failed revision may be tried again.
-func resting(f *store.Failure, now time.Time) error {
-	if f.Count <= len(retryAfter) && !now.Before(retryTime(f)) {
-		return nil
-	}
-	return failureError(f)
-}
-
-func retryTime(f *store.Failure) time.Time { return f.Time.Add(retryAfter[max(f.Count, 1)-1]) }
-
-func failureError(f *store.Failure) error {
-	if f.Count > len(retryAfter) {
-		return fmt.Errorf("%s\nThis revision is not tried again: change it, or use --force", f.Message)
-	}
-	return fmt.Errorf("%s\nThis revision is tried again after %s, or now with --force", f.Message, formatTime(retryTime(f)))
-}
-
-func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }

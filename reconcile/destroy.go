@@ -3,9 +3,10 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"fmt"
+	"maps"
+	"slices"
 
-	"github.com/restack/restack/internal/schedule"
+	"github.com/restack/restack/internal/verdict"
 	"github.com/restack/restack/store"
 )
 
@@ -17,101 +18,123 @@ func (e *Engine) Destroy(ctx context.Context, opts Pass, keys []store.Key) ([]Re
 	if err != nil {
 		return nil, err
 	}
-	p := &pass{Engine: e, Pass: Pass{Kinds: opts.Kinds, OnEvent: opts.OnEvent, Wait: true}, snapshot: snapshot, deleting: true, pruned: opts.Prune != nil}
-	p.author = e.sign(opts.Config)
-	p.linkForDeletion(keys)
-	if err := p.checkCycle(); err != nil {
+	p := &pass{Engine: e, Pass: Pass{Kinds: opts.Kinds, OnEvent: opts.OnEvent, Wait: true}, mode: destroying, snapshot: snapshot, author: e.sign(opts.Config)}
+	if opts.Prune != nil {
+		p.mode = pruning
+	}
+	remaining := p.linkForDeletion(keys)
+	if err := p.checkCycle(p.graph); err != nil {
 		return nil, err
 	}
+	results := make([]Result, len(p.tasks))
 	p.graph.Walk(0, func(i int) {
-		t := p.tasks[i]
-		if dep := t.brokenDependency(); dep != nil {
-			t.block(dep.Address + " depends on it, and was not deleted")
-		} else if t.result.Err == nil {
-			p.conclude(ctx, t, p.locked(ctx, t, p.remove))
+		var users []verdict.User
+		for _, user := range p.graph[i] {
+			if results[user].Status != Converged {
+				users = append(users, verdict.User{Address: results[user].Address, Use: verdict.NotDeleted})
+			}
 		}
+		results[i] = p.destroy(ctx, p.tasks[i], append(users, remaining[i]...))
 	})
-	return p.results(), nil
+	return results, nil
 }
 
-func (p *pass) linkForDeletion(keys []store.Key) {
-	index := map[store.Key]int{}
+// linkForDeletion makes a task of each key, and returns for each the records that depend on it and stay.
+func (p *pass) linkForDeletion(keys []store.Key) (remaining map[int][]verdict.User) {
+	doomed := map[store.Key]*task{}
 	for _, key := range keys {
 		if rec, ok := p.snapshot.Records[key]; ok {
-			index[key] = len(p.tasks)
-			p.tasks = append(p.tasks, &task{
-				Node: &Node{Address: rec.Address}, key: key, record: rec, selected: true, todo: true,
-				result: Result{Action: store.Delete, Status: Pending},
-			})
+			doomed[key] = p.add(&Node{Address: rec.Address}, rec)
 		}
 	}
-	p.graph = make(schedule.Graph, len(p.tasks))
-	for key, rec := range p.snapshot.Records {
+	remaining = map[int][]verdict.User{}
+	for _, rec := range slices.SortedFunc(maps.Values(p.snapshot.Records), compareRecords) {
 		for _, used := range rec.DependsOn {
-			i, doomed := index[used]
-			user, userDoomed := index[key]
-			if doomed && userDoomed {
-				t := p.tasks[i]
-				p.graph[i], t.deps = append(p.graph[i], user), append(t.deps, p.tasks[user])
-				t.before = t.deps
-			} else if doomed {
-				p.tasks[i].fail(fmt.Errorf("%s still depends on it\nDelete that too, or apply a config in which it no longer does", rec.Address))
+			if t, user := doomed[used], doomed[rec.Key]; t != nil && user != nil {
+				p.graph[t.index] = append(p.graph[t.index], user.index)
+			} else if t != nil && !isEmpty(rec) {
+				remaining[t.index] = append(remaining[t.index], verdict.User{Address: rec.Address, Use: verdict.Remains})
 			}
 		}
 	}
+	return remaining
 }
 
-func (p *pass) remove(ctx context.Context, t *task, lock *store.Lock) error {
+func (p *pass) destroy(ctx context.Context, t *task, users []verdict.User) Result {
+	r := Result{Address: t.Address, Key: t.key, Action: store.Delete, Status: Converged, Running: applied(t.record).Digest}
+	v := verdict.Judge(verdict.Facts{Address: t.Address, Intent: verdict.Destroy, Record: t.record, Write: verdict.Write{Action: store.Delete}, Users: users})
+	if !v.Go() {
+		return r.with(v)
+	}
+	f, err := p.locked(ctx, t, t.finding(), p.writers, writer.remove)
+	if r.History, r.Running = f.done.history, applied(f.record).Digest; f.done.action == store.None {
+		r.Action, r.Notes = store.None, f.done.notes
+	}
+	if f = f.end(ctx, err); f.ended != nil {
+		r.Status, r.Err, r.Since = f.ended.status, f.ended.err, since(f.record, f.ended.status)
+	}
+	return r
+}
+
+func (w writer) remove(ctx context.Context, f finding) (finding, error) {
+	t := w.task
 	// This comes first, so that after a crash a daemon finishes the deletion and goes no further.
-	configured := !t.record.Standalone && !t.record.Orphaned && !p.pruned
+	configured := !f.record.Standalone && !f.record.Orphaned && w.mode != pruning
 	after := store.Control{Address: t.Address, Destroyed: configured}
 	if !configured {
-		after.Pruned = succeed(t.record.Author, p.author)
+		after.Pruned = succeed(f.record.Author, w.author)
 	}
-	err := p.state.Steer(ctx, t.key, func(c *store.Control) {
+	err := w.state.Steer(ctx, t.key, func(c *store.Control) {
 		c.Address, c.Destroyed, c.Pruned = after.Address, after.Destroyed, after.Pruned
 	})
 	if err == nil {
-		err = p.finish(ctx, t, lock)
+		f, err = w.empty(ctx, f)
 	}
 	if err == nil {
-		err = p.delete(ctx, t, lock)
+		f, err = w.delete(ctx, f)
 	}
 	if err != nil {
-		return err
+		return f, err
 	}
 	// A pause and a rollback have had to outlast a deletion that failed.
-	t.result.Status = Converged
-	return p.state.Steer(ctx, t.key, func(c *store.Control) {
+	return f, w.state.Steer(ctx, t.key, func(c *store.Control) {
 		after.Paused = c.Paused && configured
 		*c = after
 	})
 }
 
-// delete returns nil once the record has gone.
-func (p *pass) delete(ctx context.Context, t *task, lock *store.Lock) error {
-	t.result.Action, t.result.Reasons = store.Delete, nil
-	kind, err := p.kind(t.record.Key)
+// delete returns no error once the record has gone.
+func (w writer) delete(ctx context.Context, f finding) (finding, error) {
+	kind, err := w.kind(w.task.key)
 	if err != nil {
-		return err
+		return f, err
 	}
-	request, err := kind.PrepareDelete(ctx, t.record)
+	request, err := kind.PrepareDelete(ctx, f.record)
 	if err != nil {
-		return err
+		return f, err
 	}
 	if request == nil {
-		if t.record.ID != "" {
-			t.result.Action, t.result.Notes = store.None, []string{"restack never wrote to it, so it is forgotten and left running"}
+		if f.record.ID != "" {
+			f.done.action, f.done.notes = store.None, []string{"restack never wrote to it, so it is forgotten and left running"}
 		}
-		return lock.Delete(ctx, t.record)
+		if err = w.lock.Delete(ctx, f.record); err == nil {
+			f.record = &store.Record{Key: w.task.key}
+		}
+		return f, err
 	}
-	rec, nothing := *t.record, store.Revision{Digest: digest(nil)}
-	op := store.Operation{Token: newToken(nothing.Digest), Action: store.Delete, Revision: nothing, Request: request}
-	switch err := p.journal(ctx, t, lock, &rec, op); {
-	case err != nil, t.record.Version() == "":
-		return err
-	case t.record.Failure != nil:
-		return errors.New(t.record.Failure.Message)
+	rec, nothing := *f.record, store.Revision{Digest: digest(nil)}
+	f, err = w.enter(ctx, f, &rec, store.Operation{Token: newToken(nothing.Digest), Action: store.Delete, Revision: nothing, Request: request})
+	if err == nil {
+		var outcome Outcome
+		if f, outcome, err = w.send(ctx, f, unsent); err == nil {
+			f, err = w.record(ctx, f, outcome)
+		}
 	}
-	return errors.New("it changed while it was being deleted\nRun again")
+	switch {
+	case err != nil, f.record.Version() == "":
+		return f, err
+	case f.record.Failure != nil:
+		return f, errors.New(f.record.Failure.Message)
+	}
+	return f, errors.New("it changed while it was being deleted\nRun again")
 }

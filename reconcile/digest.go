@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/hex"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -80,4 +81,18 @@ func shown(in store.Input, hide bool) string {
 // Runs reports whether Token shows that the resource runs the revision with these inputs.
 func (o *Observation) Runs(inputs []store.Input) bool {
 	return o.Token != "" && strings.HasPrefix(o.Token, tokenPrefix(digest(inputs)))
+}
+
+// stamp also covers the changes that the digest does not, and restack's own last operation, which not every kind can see.
+func stamp(rec *store.Record, obs *Observation) string {
+	text := obs.Stamp
+	if len(obs.Adjust) > 0 {
+		text += " " + hashing.Bytes(fmt.Appendf(nil, "%q", obs.Adjust))
+	}
+	for _, e := range slices.Backward(rec.History) {
+		if e.Token != "" {
+			return text + " " + e.Token
+		}
+	}
+	return text
 }

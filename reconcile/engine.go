@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -29,6 +30,8 @@ type Engine struct {
 	writers *semaphore.Weighted
 	lookers *semaphore.Weighted
 	claims  schedule.Claims[store.Key]
+	// slow holds the addresses whose first read a pass has stopped waiting for.
+	slow schedule.Claims[string]
 }
 
 // New returns an engine that runs at most concurrency operations at once, or 100 if that is zero.
@@ -46,7 +49,7 @@ type Pass struct {
 	// Kinds has an entry for the kind in each record's key.
 	Kinds map[string]Kind
 
-	// Addresses limits the pass to these instances or blocks.
+	// Addresses limits the pass to these instances or blocks, and dependencies that were never deployed.
 	Addresses []string
 	// Changed limits it to what uses content at a matching location, and their dependants.
 	Changed func(location string) bool
@@ -62,7 +65,8 @@ type Pass struct {
 	Diff, Preview bool
 	// Settle is how long a new revision must stand still before it is deployed.
 	Settle time.Duration
-	// Unattended says that nobody asked for this pass, so what was destroyed stays so.
+	// Unattended says that nobody asked for this pass, so what was destroyed stays so. It leaves
+	// out, with its dependants, a node that an earlier pass of the engine is still reading.
 	Unattended bool
 	// Config tells the config that the nodes came from from any other. It is stored as a keyed hash.
 	Config string
@@ -75,7 +79,7 @@ type Pass struct {
 
 	// OnEvent, if set, is called with progress, from many goroutines.
 	OnEvent func(Event)
-	// OnSurveyed, if set, is called when Apply has read everything once, before any write.
+	// OnSurveyed, if set, is called before any write, when Apply has read all but what is slow to answer.
 	OnSurveyed func()
 	// OnResult, if set, is given each of Apply's results as soon as it is final, from many goroutines.
 	OnResult func(Result)
@@ -84,17 +88,17 @@ type Pass struct {
 // Plan says what Apply would do. It writes nothing. An error is about the
 // whole pass; what concerns one node is in its result.
 func (e *Engine) Plan(ctx context.Context, opts Pass) ([]Result, error) {
-	p := &pass{Engine: e, Pass: opts}
-	if err := p.survey(ctx); err != nil {
+	p, err := e.begin(ctx, opts, planning)
+	if err != nil {
 		return nil, err
 	}
-	if p.Diff || p.Preview {
-		p.graph.Walk(lookers, func(i int) { p.explain(ctx, p.tasks[i]) })
+	batch, err := p.surveyAll(ctx)
+	if err != nil {
+		return nil, err
 	}
-	for _, t := range p.tasks {
-		if t.gated() && t.result.Err == nil {
-			t.block(t.gate)
-		}
+	p.visitAll(ctx, batch)
+	if p.Diff || p.Preview {
+		p.graph.Walk(lookers, func(i int) { p.tasks[i].publish(p.explain(ctx, p.tasks[i])) })
 	}
 	return append(p.results(), p.orphanResults()...), nil
 }
@@ -102,27 +106,27 @@ func (e *Engine) Plan(ctx context.Context, opts Pass) ([]Result, error) {
 // Apply brings each node in step, as soon as its dependencies are. If ctx
 // ends, operations go on in AWS, and a later pass attaches to them.
 func (e *Engine) Apply(ctx context.Context, opts Pass) ([]Result, error) {
-	return (&pass{Engine: e, Pass: opts}).apply(ctx)
+	p, err := e.begin(ctx, opts, applying)
+	if err != nil {
+		return nil, err
+	}
+	return p.apply(ctx)
 }
 
 func (p *pass) apply(ctx context.Context) ([]Result, error) {
-	if err := p.survey(ctx); err != nil {
-		return nil, err
-	}
-	if err := p.confirmPrune(); err != nil {
-		return nil, err
-	}
-	p.planRollouts()
-	if p.OnSurveyed != nil {
-		p.OnSurveyed()
-	}
-	p.graph.Walk(0, func(i int) {
-		t := p.tasks[i]
-		if p.act(ctx, t); p.OnResult != nil && p.reports(t) {
-			p.OnResult(t.report())
+	var visits sync.WaitGroup
+	first := sync.OnceValue(p.beforeWrites)
+	err := p.survey(ctx, func(batch []*task) error {
+		if err := first(); err != nil {
+			return err
 		}
+		visits.Go(func() { p.visitAll(ctx, batch) })
+		return nil
 	})
-	if slices.ContainsFunc(p.tasks, func(t *task) bool { return t.succeeded }) {
+	if visits.Wait(); err != nil {
+		return p.visitedResults(), err
+	}
+	if slices.ContainsFunc(p.tasks, func(t *task) bool { return t.finding().done.succeeded }) {
 		_ = p.state.Sweep(ctx) // it only saves space, and the next operation tries again
 	}
 	orphans, err := p.settleOrphans(ctx)
@@ -130,4 +134,12 @@ func (p *pass) apply(ctx context.Context) ([]Result, error) {
 		p.OnResult(orphans[i])
 	}
 	return append(p.results(), orphans...), err
+}
+
+func (p *pass) beforeWrites() error {
+	err := p.confirmPrune()
+	if err == nil && p.OnSurveyed != nil {
+		p.OnSurveyed()
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/restack/restack/internal/secret"
+	"github.com/restack/restack/internal/verdict"
 	"github.com/restack/restack/store"
 )
 
@@ -16,147 +18,147 @@ import (
 // its token are stored before the call, and leave the record only in the write
 // that records the outcome.
 
-// start journals the change that l decided on, and runs it.
-func (p *pass) start(ctx context.Context, t *task, lock *store.Lock, l look) error {
-	request, err := prepare(ctx, l)
-	if errors.Is(err, ErrLookAgain) {
-		return nil
+// journal stores the request, if the verdict still allows it.
+func (w writer) journal(ctx context.Context, f finding, op store.Operation) (finding, error) {
+	f, err := w.confirm(ctx, f, verdict.Prepared)
+	if err == nil {
+		f, err = w.forgetDestruction(ctx, f)
 	}
-	rec := *t.record
+	if err != nil || f.unsent != nil && f.record.Waiting == nil {
+		return f, err
+	}
+	rec := *f.record
+	if f.unsent == nil {
+		w.label(w.task, &rec, f.control, false)
+		notice(&rec, f.look.obs)
+		forgetOldRequests(&rec)
+	}
+	return w.enter(ctx, f, &rec, op)
+}
+
+func (w writer) enter(ctx context.Context, f finding, rec *store.Record, op store.Operation) (finding, error) {
+	if op.Started.IsZero() {
+		op.Started = time.Now().UTC()
+	}
+	rec.Pending, rec.Error, rec.Hold, rec.Waiting = &op, "", nil, nil
+	return w.save(ctx, f, rec)
+}
+
+// forgetDestruction lets a daemon look after what a person has applied again.
+func (w writer) forgetDestruction(ctx context.Context, f finding) (finding, error) {
+	if !f.control.Destroyed {
+		return f, nil
+	}
+	f.control.Destroyed = false
+	return f, w.state.Steer(ctx, w.task.key, func(c *store.Control) { c.Destroyed = false })
+}
+
+// knowledge is what is known of the request in the journal.
+type knowledge int
+
+const (
+	unsent    knowledge = iota // it has started nothing
+	maybeSent                  // it is to be attached to, and otherwise left
+	decided                    // it is to be seen through, whatever became of it
+)
+
+// send runs the request in the journal to its end.
+func (w writer) send(ctx context.Context, f finding, known knowledge) (finding, Outcome, error) {
+	op := *f.record.Pending
+	kind, err := w.kind(w.task.key)
 	if err != nil {
-		err = secret.Error(err, l.obs.Secrets)
-		if ctx.Err() == nil && t.amend(&rec, failedLook(err)) {
-			return errors.Join(err, t.save(ctx, lock, &rec))
-		}
-		return err
+		return f, Outcome{}, err
 	}
-	if err := p.mayStart(ctx, t); errors.Is(err, ErrLookAgain) {
-		return nil
-	} else if err != nil {
-		return err
+	resumed, before := known != unsent || f.unsent != nil, f.record
+	started := Event{Action: op.Action, Reasons: op.Reasons}
+	if resumed {
+		started.Message = "attaching to operation " + op.Token
 	}
-	t.label(&rec, false)
-	notice(&rec, l.obs)
-	return p.journal(ctx, t, lock, &rec, store.Operation{
-		Token: newToken(l.obs.Revision.Digest), Action: l.Action, Revision: l.obs.Revision,
-		Reasons: l.reasons, Request: request, Secrets: l.obs.Secrets, Replays: l.replays, Echoes: t.echoes(l),
+	w.emit(w.task, started)
+
+	// Until its first check has passed, the request stands as one that has started nothing.
+	untouched, wasUnsent := known == unsent, f.unsent
+	var stop error
+	outcome, err := kind.Run(ctx, &Job{
+		Token: op.Token, Request: op.Request, Resumed: resumed, AttachOnly: known == maybeSent, Record: before,
+		Hash: w.state.Hash, Report: w.reporter(op.Secrets),
+		Check: func(ctx context.Context) error {
+			stage := verdict.Underway
+			if f.unsent = nil; untouched && op.Action != store.Delete {
+				stage, f.unsent = verdict.Prepared, &Outcome{}
+			}
+			if f, stop = w.confirm(ctx, f, stage); stop != nil {
+				return stop
+			}
+			untouched = false
+			return w.lock.Check(ctx)
+		},
+		Checkpoint: func(ctx context.Context, request json.RawMessage) (err error) {
+			rec, step := *f.record, op
+			step.Request, step.Stamp, rec.Pending, rec.Waiting = request, "", &step, nil
+			f, err = w.save(ctx, f, &rec)
+			return err
+		},
 	})
+	f.unsent = nil
+	outcome.Message = secret.Mask(outcome.Message, op.Secrets)
+	switch stopped := errors.Is(stop, errStopped) || errors.Is(stop, ErrLookAgain); {
+	case err != nil && stopped && untouched && !resumed:
+		f, err = w.record(ctx, f, Outcome{End: Superseded})
+		return f, outcome, cmp.Or(err, stop)
+	case err != nil && stopped:
+		if untouched {
+			f.unsent = wasUnsent
+		}
+		return f, outcome, stop
+	case err != nil:
+		return f, outcome, secret.Error(err, op.Secrets)
+	}
+	f.done = f.done.with(before, f.look, op, outcome.End, resumed)
+	return f, outcome, nil
 }
 
-// ErrLookAgain may be wrapped by [Observation.Prepare] and [Reading.Stage]
-// when content has moved since it was observed.
-var ErrLookAgain = errors.New("look again")
-
-func prepare(ctx context.Context, l look) (json.RawMessage, error) {
-	if err := l.stage(ctx); err != nil {
-		return nil, err
+// with adds the end of an operation on rec. After a create, an update is still part of creating.
+func (d progress) with(rec *store.Record, l look, op store.Operation, end End, resumed bool) progress {
+	if d.succeeded = end == Done || end == Unchanged; end == Superseded || end == Unsent {
+		return d
 	}
-	if l.obs.Keep != nil {
-		if err := l.obs.Keep(ctx); err != nil {
-			return nil, err
+	if !d.ran() {
+		if d.action, d.reasons, d.notes = op.Action, nil, nil; l.obs != nil {
+			d.notes = l.obs.Notes
 		}
 	}
-	return l.obs.Prepare(ctx, l.Change)
-}
-
-func (p *pass) journal(ctx context.Context, t *task, lock *store.Lock, rec *store.Record, op store.Operation) error {
-	op.Started = time.Now().UTC()
-	rec.Pending, rec.Error, rec.Hold = &op, "", nil
-	if err := t.save(ctx, lock, rec); err != nil {
-		return err
+	d.reasons = slices.Concat(d.reasons, op.Reasons)
+	d.forceSpent = d.forceSpent || !resumed || slices.Contains(op.Reasons, forceReason)
+	if d.failedOn = nil; !d.succeeded {
+		d.failedOn = newInputs(rec, op.Revision)
 	}
-	return p.run(ctx, t, lock, false)
-}
-
-// finish attaches to the operation in the journal, if there is one.
-func (p *pass) finish(ctx context.Context, t *task, lock *store.Lock) error {
-	if t.record.Pending == nil {
-		return nil
-	}
-	t.result.Notes = nil
-	err := p.run(ctx, t, lock, true)
-	if errors.Is(err, errPaused) {
-		t.rollout.paused(t.key)
-	}
-	if _, refused := errors.AsType[refusal](err); refused {
-		return nil // the request was an earlier pass's, and today's may fare better
-	}
-	return err
+	return d
 }
 
 // refusal is the error of a request that started no operation.
 type refusal struct{ error }
 
-func (p *pass) run(ctx context.Context, t *task, lock *store.Lock, resumed bool) error {
-	op := *t.record.Pending
-	kind, err := p.kind(t.record.Key)
-	if err != nil {
-		return err
-	}
-	started := Event{Action: op.Action, Reasons: op.Reasons}
-	if resumed {
-		started.Message = "attaching to operation " + op.Token
-	}
-	p.emit(t, started)
-	outcome, err := kind.Run(ctx, &Job{
-		Token: op.Token, Request: op.Request, Resumed: resumed, Record: t.record,
-		Hash: p.state.Hash, Report: p.reporter(t, op.Secrets),
-		Check: func(ctx context.Context) error {
-			if err := p.mayWrite(ctx, t); err != nil && (op.Action != store.Delete || !errors.Is(err, errPaused)) {
-				return err
-			}
-			return lock.Check(ctx)
-		},
-		Checkpoint: func(ctx context.Context, request json.RawMessage) error {
-			rec, step := *t.record, op
-			step.Request, rec.Pending = request, &step
-			return t.save(ctx, lock, &rec)
-		},
-	})
-	if err != nil {
-		return secret.Error(err, op.Secrets)
-	}
-	outcome.Message = secret.Mask(outcome.Message, op.Secrets)
-	if outcome.End != Superseded {
-		t.ran(op)
-		t.forceSpent = t.forceSpent || !resumed || slices.Contains(op.Reasons, forceReason)
-	}
-	t.succeeded = outcome.End == Done || outcome.End == Unchanged
-	t.rollout.ended(t.record, op.Revision, outcome.End)
-	return t.end(ctx, lock, op, outcome)
-}
-
-// ran puts an operation in the result. After a create, an update is still part of creating.
-func (t *task) ran(op store.Operation) {
-	if !hasOperation(t.result.History) {
-		t.result.Action, t.result.Reasons = op.Action, nil
-	}
-	t.result.Reasons = append(t.result.Reasons, op.Reasons...)
-}
-
-// end takes the operation out of the journal, and records its outcome in the same write.
-func (t *task) end(ctx context.Context, lock *store.Lock, op store.Operation, outcome Outcome) error {
-	rec := concluded(*t.record, op, outcome)
+// record takes the operation out of the journal, and records its outcome in the same write.
+func (w writer) record(ctx context.Context, f finding, outcome Outcome) (_ finding, err error) {
+	op := *f.record.Pending
+	rec := concluded(*f.record, op, outcome)
 	gone := op.Action == store.Delete && (outcome.End == Done || outcome.End == Unchanged)
-	empty := outcome.Live == nil && rec.ID == "" && len(rec.History) == 0
-	if gone || empty {
-		if err := lock.Delete(ctx, t.record); err != nil {
-			return err
+	if empty := outcome.Live == nil && rec.ID == "" && len(rec.History)+len(rec.Abandoned) == 0; !gone && !empty {
+		f, err = w.save(ctx, f, &rec)
+	} else if err = w.lock.Delete(ctx, f.record); err == nil {
+		if f.record = (&store.Record{Key: rec.Key}); gone {
+			f.done.history = append(slices.Clip(f.done.history), lastEntry(&rec))
 		}
-		if t.record = (&store.Record{Key: rec.Key}); gone {
-			t.result.History = append(t.result.History, lastEntry(&rec))
-		}
-	} else if err := t.save(ctx, lock, &rec); err != nil {
-		return err
 	}
-	if outcome.End == Refused {
-		return refusal{errors.New(outcome.Message)}
+	if w.task.rollout.update(w.task, f); err == nil && outcome.End == Refused {
+		err = refusal{errors.New(outcome.Message)}
 	}
-	return nil
+	return f, err
 }
 
 func concluded(rec store.Record, op store.Operation, outcome Outcome) store.Record {
-	rec.Pending = nil
+	rec.Pending, rec.Waiting = nil, nil
 	if outcome.Live != nil {
 		rec.Live = *outcome.Live
 	}
@@ -178,7 +180,7 @@ func concluded(rec store.Record, op store.Operation, outcome Outcome) store.Reco
 			failure.Count += rec.Failure.Count
 		}
 		if outcome.Final {
-			failure.Count = max(failure.Count, len(retryAfter)+1)
+			failure.Count = max(failure.Count, verdict.MaxTries)
 		}
 		if rec.Failure, entry.Result = &failure, store.Failed; outcome.Doubt != "" {
 			rec.Doubt = outcome.Doubt
@@ -186,21 +188,22 @@ func concluded(rec store.Record, op store.Operation, outcome Outcome) store.Reco
 		addHistory(&rec, entry)
 	case Refused:
 		setError(&rec, outcome.Message)
-	case Superseded:
+	case Superseded, Unsent:
+		rec.Doubt = cmp.Or(outcome.Doubt, rec.Doubt)
 	}
 	return rec
 }
 
 func (p *pass) kind(key store.Key) (Kind, error) {
-	if kind, ok := p.Kinds[key.Kind]; ok {
+	if kind := p.Kinds[key.Kind]; kind != nil {
 		return kind, nil
 	}
 	return nil, fmt.Errorf("the record is of kind %q, which this program does not know\nUpgrade restack", key.Kind)
 }
 
-func (p *pass) reporter(t *task, secrets []string) func(Event) {
+func (w writer) reporter(secrets []string) func(Event) {
 	return func(e Event) {
 		e.Message = secret.Mask(e.Message, secrets)
-		p.emit(t, e)
+		w.emit(w.task, e)
 	}
 }

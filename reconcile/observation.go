@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/restack/restack/store"
 )
@@ -74,8 +75,8 @@ type Observation struct {
 	Token string
 	// Noticed describes, once, an operation by someone else.
 	Noticed string
-	// Arrived is the token of one of the record's Abandoned requests, if the last operation was that
-	// request's. The engine then attaches to it, and looks again.
+	// Arrived is the token of the last operation, which matters only if the record has Abandoned
+	// requests. If it is one of theirs, the engine attaches to it and looks again.
 	Arrived string
 	// Outside lists what someone else has changed of what the spec manages.
 	Outside []store.Reason
@@ -94,8 +95,8 @@ type Observation struct {
 	// Replayed says that this is an observation of View.Replay.
 	Replayed bool
 
-	// Preview, if set, says what the write would do. It may leave out what
-	// falls under none of the rules, unless rules is nil. If it cannot be told,
+	// Preview says what the write would do. It may leave out what falls under none
+	// of the rules, unless rules is nil. If it cannot be told, or Preview is nil,
 	// that is an effect under every rule: an error means only "ask again later".
 	Preview func(ctx context.Context, rules []Rule) ([]Effect, error)
 	// Diff, if set, returns the texts that differ from the applied revision's.
@@ -104,7 +105,7 @@ type Observation struct {
 	Keep func(context.Context) error
 	// Wait is set while someone else's operation runs, and returns when that has ended.
 	Wait func(context.Context, func(Event)) error
-	// Prepare stages content and returns the whole request, which Kind.Run is given.
+	// Prepare stages content and returns the whole request, which Kind.Run is given. A write needs it.
 	Prepare func(context.Context, Change) (json.RawMessage, error)
 }
 
@@ -132,6 +133,18 @@ type Effect struct {
 	Rules []Rule `json:"rules"`
 	// Failed says that it stands in for a call that failed, so that a later preview may tell more.
 	Failed bool `json:"-"`
+}
+
+// String words the effect for people.
+func (e Effect) String() string {
+	text := strings.TrimSpace(e.Action + " " + e.Resource)
+	if e.Type != "" {
+		text += " (" + e.Type + ")"
+	}
+	if e.Detail != "" {
+		text += ": " + e.Detail
+	}
+	return text
 }
 
 // Diff is two editions of one text. Old is empty for a new one, and New for one that has gone.

@@ -1,12 +1,11 @@
 package reconcile
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/restack/restack/internal/addr"
+	"github.com/restack/restack/internal/verdict"
 	"github.com/restack/restack/store"
 )
 
@@ -28,12 +27,30 @@ func (p *pass) findOrphans() {
 		}
 	}
 	for key, rec := range p.snapshot.Records {
-		named := len(p.Addresses) == 0 || slices.ContainsFunc(p.Addresses, func(a string) bool { return addr.Matches(a, rec.Address) })
-		if named && !owned[key] && !rec.Standalone && !doubtful[rec.Address] && !doubtful[key.Name] && !p.superseded(key, rec.Author) {
+		addressed := len(p.Addresses) == 0 || slices.ContainsFunc(p.Addresses, func(a string) bool { return addr.Matches(a, rec.Address) })
+		if addressed && !owned[key] && !rec.Standalone && !doubtful[rec.Address] && !doubtful[key.Name] && !p.takenOver(key, rec.Author) {
 			p.orphans = append(p.orphans, rec)
 		}
 	}
 	slices.SortFunc(p.orphans, compareRecords)
+	for _, rec := range p.orphans {
+		if isEmpty(rec) {
+			p.leftovers = append(p.leftovers, rec)
+		}
+	}
+	p.orphans = slices.DeleteFunc(p.orphans, isEmpty)
+}
+
+// isEmpty reports whether the record only says why its resource has yet to be created.
+func isEmpty(rec *store.Record) bool {
+	return rec.ID == "" && rec.Applied == nil && rec.Pending == nil && rec.Hold == nil && len(rec.History)+len(rec.Abandoned) == 0
+}
+
+// judgeOrphan says whether an orphan may be pruned.
+func judgeOrphan(s stored, users ...verdict.User) verdict.Verdict {
+	return verdict.Judge(verdict.Facts{
+		Address: s.record.Address, Intent: verdict.Prune, Record: s.record, Control: s.control, Write: verdict.Write{Action: store.Delete}, Users: users,
+	})
 }
 
 func (p *pass) orphanResults() []Result {
@@ -42,8 +59,9 @@ func (p *pass) orphanResults() []Result {
 		orphan := *rec
 		orphan.Orphaned = true
 		r := Recorded(&orphan)
-		if p.snapshot.Controls[rec.Key].Paused {
-			r.Notes = []string{pausedOrphanNote}
+		r.Since = since(rec, Orphaned)
+		if v := judgeOrphan(stored{rec, p.snapshot.Controls[rec.Key]}); !v.Go() {
+			r.Notes, r.Why = []string{v.Text}, whyOf(v)
 		} else if p.Prune != nil {
 			r.Action, r.Status, r.Notes = store.Delete, Pending, nil
 		}
@@ -58,11 +76,11 @@ func (p *pass) confirmPrune() error {
 		return nil
 	}
 	doomed := slices.DeleteFunc(p.orphanResults(), func(r Result) bool { return r.Action != store.Delete })
-	p.confirmed = true
 	for _, t := range p.tasks {
-		if t.pruning = len(t.surplus) > 0; t.pruning {
-			r := t.report()
-			r.Notes = t.surplus
+		obs := t.finding().look.obs
+		if t.spared = obs == nil || len(obs.Surplus) == 0 || t.role < entailed; !t.spared {
+			r := t.result()
+			r.Notes = obs.Surplus
 			doomed = append(doomed, r)
 		}
 	}
@@ -74,24 +92,29 @@ func (p *pass) confirmPrune() error {
 
 // settleOrphans comes last, so that what used an orphan has let go of it.
 func (p *pass) settleOrphans(ctx context.Context) ([]Result, error) {
+	for _, rec := range p.leftovers {
+		p.rewrite(ctx, rec, func(lock *store.Lock, now *store.Record) error { return lock.Delete(ctx, now) })
+	}
 	results := p.orphanResults()
 	if p.Prune == nil {
 		for i, rec := range p.orphans {
-			results[i].History = p.markOrphan(ctx, *rec)
+			results[i].History = p.markOrphan(ctx, rec)
 		}
 		return results, nil
 	}
 	var keys []store.Key
 	var spared []Result
-	for _, r := range results {
-		switch {
-		case r.Action != store.Delete:
-			spared = append(spared, r)
+	for i, r := range results {
 		// After a change of name or region, the old one stays until the new one works.
-		case slices.ContainsFunc(p.tasks, func(t *task) bool { return t.Address == r.Address && t.result.Status != Converged }):
-			r.Status, r.Notes = Blocked, []string{"what replaces it has not converged"}
+		var users []verdict.User
+		if t := p.byAddress[r.Address]; t != nil && t.finding().status() != Converged {
+			users = []verdict.User{{Address: t.Address, Use: verdict.Replaces}}
+		}
+		if r.Action != store.Delete {
 			spared = append(spared, r)
-		default:
+		} else if v := judgeOrphan(stored{record: p.orphans[i]}, users...); !v.Go() {
+			spared = append(spared, r.with(v))
+		} else {
 			keys = append(keys, r.Key)
 		}
 	}
@@ -102,33 +125,32 @@ func (p *pass) settleOrphans(ctx context.Context) ([]Result, error) {
 	return append(spared, deleted...), err
 }
 
-// markOrphan lets status tell an orphan from the state alone, and returns the
-// entry that it added. What it cannot write now, the next pass will.
-func (p *pass) markOrphan(ctx context.Context, rec store.Record) []store.Entry {
-	if rec.Orphaned {
+// markOrphan lets status tell an orphan from the state alone, and returns the entry that it added.
+func (p *pass) markOrphan(ctx context.Context, was *store.Record) (added []store.Entry) {
+	if was.Orphaned {
 		return nil
 	}
-	lock, err := p.state.Lock(ctx, rec.Key)
+	p.rewrite(ctx, was, func(lock *store.Lock, rec *store.Record) error {
+		rec.Orphaned, rec.Author, rec.Waiting = true, succeed(rec.Author, p.author), nil
+		addHistory(rec, store.Entry{Action: store.None, Result: store.Noted, Message: "it left the config"})
+		err := lock.Put(ctx, rec)
+		if err == nil {
+			added = []store.Entry{lastEntry(rec)}
+		}
+		return err
+	})
+	return added
+}
+
+// rewrite changes a record that is still as it was. What it cannot write now, the next pass will.
+func (p *pass) rewrite(ctx context.Context, was *store.Record, change func(*store.Lock, *store.Record) error) {
+	lock, err := p.state.Lock(ctx, was.Key)
 	if err != nil {
-		return nil
+		return
 	}
 	defer lock.Release()
 	// Taking over a lapsed lease gives the record a new version, and changes nothing in it.
-	now, err := p.state.Get(ctx, rec.Key)
-	if err != nil || !sameRecord(now, &rec) {
-		return nil
+	if now, err := p.state.Get(ctx, was.Key); err == nil && sameJSON(now, was) {
+		_ = change(lock, now)
 	}
-	rec = *now
-	rec.Orphaned, rec.Author = true, succeed(rec.Author, p.author)
-	addHistory(&rec, store.Entry{Action: store.None, Result: store.Noted, Message: "it left the config"})
-	if lock.Put(ctx, &rec) != nil {
-		return nil
-	}
-	return rec.History[len(rec.History)-1:]
-}
-
-func sameRecord(a, b *store.Record) bool {
-	x, errX := json.Marshal(a)
-	y, errY := json.Marshal(b)
-	return errX == nil && errY == nil && bytes.Equal(x, y)
 }

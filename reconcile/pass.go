@@ -4,106 +4,64 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/restack/restack/internal/schedule"
 	"github.com/restack/restack/store"
 )
 
+// mode is what sort of pass it is.
+type mode int
+
+const (
+	planning mode = iota
+	applying
+	rollingBack
+	destroying
+	pruning
+)
+
 // pass is one run over the graph. It first surveys, which only reads, so that
-// bad input is found before any write. Then it acts on what needs it.
+// bad input is found before any write. Then it visits each node.
 type pass struct {
 	*Engine
 	Pass
-	snapshot *store.Snapshot
-	tasks    []*task
-	graph    schedule.Graph
-	orphans  []*store.Record
+	mode      mode
+	snapshot  *store.Snapshot
+	tasks     []*task
+	byAddress map[string]*task
+	graph     schedule.Graph
+	// orphans are the records that no node owns, and leftovers those of them that describe nothing.
+	orphans, leftovers []*store.Record
 	// author is the keyed hash of Config.
 	author string
-	// confirmed is set once the caller has agreed to what is pruned.
-	confirmed bool
-	// deleting is set for Destroy, which no pause stops, and pruned if that deletes orphans.
-	deleting, pruned bool
-	// rollingBack is set for Rollback, which neither a pause nor a dependency stops.
-	rollingBack bool
-	// steered holds the addresses that Rollback has sent back.
-	steered map[string]bool
 }
 
-// task is a node within a pass. Only its own visit writes to it, and its
-// dependants read it afterwards.
-type task struct {
-	*Node
-	// deps are the nodes whose values it may use. before also has those that only come first.
-	deps, before []*task
-	rollout      *rollout
-	// asked is set for what the caller named, selected also for what that entails,
-	// and needed also for what merely supplies values.
-	asked, selected, needed bool
-
-	// author signs what it writes.
-	author string
-	// key is zero unless it has been located.
-	key     store.Key
-	record  *store.Record
-	control store.Control
-	// lost says why there is no record to work on.
-	lost   error
-	result Result
-	offer  Offer
-	// seen is the revision that it was last seen to need, if the pass uses any of it.
-	seen *store.Revision
-	// surveyed holds its inputs as the pass first saw them.
-	surveyed []store.Input
-	// gate says why it and its dependants may not be written, and veto why it alone may not.
-	gate, veto string
-	// surplus names the parts of it that have left the config, and pruning says that they may go.
-	surplus []string
-	pruning bool
-	// todo is set if it needs more than a look, amended if only its record does.
-	todo    bool
-	amended *store.Record
-	// acted says that its result is no longer the survey's.
-	acted bool
-	// succeeded says that its last operation in this pass did.
-	succeeded bool
-	// forceSpent says that it has had the one operation that Force asks for.
-	forceSpent bool
-	// keep stores the content of a revision that amended adopts.
-	keep func(context.Context) error
-}
-
-func (t *task) isSource() bool { return t.Read != nil }
-
-func (p *pass) survey(ctx context.Context) (err error) {
-	p.author = p.sign(p.Config)
+// begin returns a pass that knows its nodes and their records, and has yet to look at them.
+func (e *Engine) begin(ctx context.Context, opts Pass, m mode) (p *pass, err error) {
+	p = &pass{Engine: e, Pass: opts, mode: m, author: e.sign(opts.Config)}
 	if err := p.link(); err != nil {
-		return err
+		return nil, err
 	}
 	if p.snapshot, err = p.state.Snapshot(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	if p.Tenure != nil {
 		p.Tenure.begin(p.snapshot)
 	}
 	if err := p.choose(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	p.findOrphans()
 	p.foresee()
-	p.examineAll(ctx)
-	if err := p.relate(ctx); err != nil {
-		return err
-	}
-	return ctx.Err()
+	p.planRollouts()
+	return p, nil
 }
 
 func (p *pass) foresee() {
 	byKind := map[string][]*store.Record{}
 	for _, t := range p.tasks {
-		if t.selected && !t.isSource() {
+		if t.role >= consulted && !t.isSource() {
 			byKind[t.key.Kind] = append(byKind[t.key.Kind], t.record)
 		}
 	}
@@ -115,31 +73,34 @@ func (p *pass) foresee() {
 }
 
 func (p *pass) link() error {
-	index := make(map[string]int, len(p.Nodes))
+	p.byAddress = make(map[string]*task, len(p.Nodes))
 	for i := range p.Nodes {
 		n := &p.Nodes[i]
-		if _, twice := index[n.Address]; twice {
+		if p.byAddress[n.Address] != nil {
 			return fmt.Errorf("%s is declared twice", n.where())
 		}
-		index[n.Address] = i
-		p.tasks = append(p.tasks, &task{Node: n, author: p.author, record: &store.Record{}})
+		p.byAddress[n.Address] = p.add(n, &store.Record{})
 	}
-	p.graph = make(schedule.Graph, len(p.tasks))
-	for i, t := range p.tasks {
+	for _, t := range p.tasks {
 		for _, address := range t.DependsOn {
-			dep, ok := index[address]
-			if !ok {
+			dep := p.byAddress[address]
+			if dep == nil {
 				return fmt.Errorf("%s depends on %s, which is not declared", t.where(), address)
 			}
-			p.graph[i], t.deps = append(p.graph[i], dep), append(t.deps, p.tasks[dep])
+			p.graph[t.index], t.deps = append(p.graph[t.index], dep.index), append(t.deps, dep)
 		}
-		t.before = slices.Clip(t.deps)
 	}
-	return p.checkCycle()
+	return p.checkCycle(p.graph)
 }
 
-func (p *pass) checkCycle() error {
-	cycle := p.graph.Cycle()
+func (p *pass) add(n *Node, rec *store.Record) *task {
+	t := &task{Node: n, index: len(p.tasks), key: rec.Key, record: rec, visited: make(chan struct{})}
+	p.tasks, p.graph = append(p.tasks, t), append(p.graph, nil)
+	return t
+}
+
+func (p *pass) checkCycle(g schedule.Graph) error {
+	cycle := g.Cycle()
 	if cycle == nil {
 		return nil
 	}
@@ -148,13 +109,6 @@ func (p *pass) checkCycle() error {
 		path[i] = p.tasks[key].Address
 	}
 	return fmt.Errorf("%s is on a cycle: %s\nRemove one of these references", p.tasks[cycle[0]].where(), strings.Join(path, " -> "))
-}
-
-func (n *Node) where() string {
-	if n.Origin == "" {
-		return n.Address
-	}
-	return n.Address + " (" + n.Origin + ")"
 }
 
 // locate finds the records of the marked nodes.
@@ -178,6 +132,10 @@ func (p *pass) locate(ctx context.Context, marked []bool) error {
 }
 
 func (p *pass) locateOne(ctx context.Context, t *task) {
+	if t.Locate == nil {
+		t.lost = errors.New("its node has no Locate\nSet Locate and Resolve for a resource, or Read for a source")
+		return
+	}
 	key, err := t.Locate(ctx)
 	if err != nil {
 		t.lost = err
@@ -190,52 +148,32 @@ func (p *pass) locateOne(ctx context.Context, t *task) {
 	}
 }
 
-// results lists what was selected, and whatever else stands in its way.
+// results lists what was looked at, and whatever else stands in its way.
 func (p *pass) results() []Result {
 	var results []Result
 	for _, t := range p.tasks {
-		if p.reports(t) {
-			results = append(results, t.report())
+		if r, ok := p.report(t); ok {
+			results = append(results, r)
 		}
 	}
 	return results
 }
 
-func (p *pass) reports(t *task) bool {
-	return t.selected || t.needed && t.result.Status != Converged && (!p.rollingBack || t.lost != nil)
-}
-
-func (t *task) report() Result {
-	r := t.result
-	r.Address, r.Key, r.Source = t.Address, t.key, t.isSource()
-	if rec := t.record; r.Status == Failed && rec.Error != "" {
-		r.Since = rec.ErrorSince
-	} else if r.Status == Failed && rec.Failure != nil {
-		r.Since = rec.Failure.Time
-	}
-	r.DependsOn, r.References = slices.Clip(t.DependsOn), t.References
-	for _, provider := range t.before[len(t.deps):] {
-		r.DependsOn = append(r.DependsOn, provider.Address)
-	}
-	return r
-}
-
-// dependencyKeys lists the records that t comes after, looking through sources.
-func (t *task) dependencyKeys() []store.Key {
-	var keys []store.Key
-	for _, dep := range t.before {
-		if dep.isSource() {
-			keys = append(keys, dep.dependencyKeys()...)
-		} else if dep.key != (store.Key{}) {
-			keys = append(keys, dep.key)
+// visitedResults is for a pass that has ended early, since some writes may have been made.
+func (p *pass) visitedResults() []Result {
+	var results []Result
+	for _, t := range p.tasks {
+		if r, ok := p.report(t); ok && t.finding().final {
+			results = append(results, r)
 		}
 	}
-	return sortedKeys(keys)
+	return results
 }
 
-func sortedKeys(keys []store.Key) []store.Key {
-	slices.SortFunc(keys, func(a, b store.Key) int { return strings.Compare(a.String(), b.String()) })
-	return slices.Compact(keys)
+func (p *pass) report(t *task) (Result, bool) {
+	r := t.result()
+	inTheWay := t.role == supplier && r.Status != Converged && (p.mode != rollingBack || t.lost != nil)
+	return r, t.role >= consulted || inTheWay || t.role == outsider && t.lost != nil && t.harmed
 }
 
 func (p *pass) emit(t *task, e Event) {

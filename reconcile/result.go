@@ -1,9 +1,13 @@
 package reconcile
 
 import (
+	"cmp"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/restack/restack/internal/verdict"
 	"github.com/restack/restack/store"
 )
 
@@ -56,29 +60,111 @@ type Result struct {
 	Why *store.Why
 }
 
-// Recorded returns how a resource stands by its record alone.
-func Recorded(rec *store.Record) Result {
-	r := Result{Address: rec.Address, Key: rec.Key, Action: store.None, Status: Converged, Values: rec.Values}
-	revision := rec.Applied
-	switch {
-	case rec.Orphaned:
-		r.Status, r.Notes = Orphaned, []string{"it is left running; apply --prune deletes it"}
-	case rec.Pending != nil:
-		r.Status, r.Action, r.Reasons, revision = InProgress, rec.Pending.Action, rec.Pending.Reasons, &rec.Pending.Revision
-		r.Notes = []string{"operation " + rec.Pending.Token + " started at " + formatTime(rec.Pending.Started)}
-	case rec.Error != "":
-		r.Status, r.Err = Failed, errors.New(rec.Error)
-	case rec.Hold != nil:
-		h := rec.Hold
-		r.Status, r.Action, r.Reasons, r.Notes, r.Since, revision = Held, h.Action, h.Reasons, holdNotes(rec.Address, h), h.Time, &h.Revision
-		r.Approval = store.Approval{Digest: h.Revision.Digest, Stamp: h.Stamp}
-	case rec.Failure != nil:
-		r.Status, r.Err, revision = Failed, errors.New(rec.Failure.Message), &rec.Failure.Revision
-	case rec.Applied == nil || rec.Doubt != "":
-		r.Status = Pending
+func (f finding) status() Status {
+	switch l := f.look; {
+	case f.ended != nil:
+		return f.ended.status
+	case !f.verdict.Go():
+		return Status(f.verdict.Status)
+	case l.err != nil, f.forcedInVain() != nil:
+		return Failed
+	case f.reading != nil && f.reading.Unknown, l.writes() && f.record.Pending == nil, l.arrived():
+		return Pending
+	case l.busy(), f.record.Pending != nil:
+		return InProgress
+	case l.obs != nil, f.record.Key == store.Key{}:
+		return Converged
 	}
-	if revision != nil {
-		r.Digest, r.Contents = revision.Digest, revision.Contents
+	return recordedStatus(f.record)
+}
+
+// forcedInVain returns the failure of a forced update, after which the resource runs its revision all the same.
+func (f finding) forcedInVain() error {
+	if done := f.done.history; len(done) > 0 && f.look.obs != nil && f.look.Action == store.None {
+		if last := done[len(done)-1]; last.Result == store.Failed && last.Digest == f.look.obs.Revision.Digest {
+			return errors.New(last.Message)
+		}
+	}
+	return nil
+}
+
+// wants says what is still to do.
+func (f finding) wants() (store.Action, string, []store.Reason) {
+	switch l, op := f.look, f.record.Pending; {
+	case op != nil:
+		return op.Action, op.Revision.Digest, op.Reasons
+	case l.arrived():
+		return store.Unknown, l.digest(), []store.Reason{{Input: "an abandoned request has arrived after all"}}
+	case l.obs != nil:
+		return l.Action, l.digest(), l.reasons
+	case f.verdict.Reason == verdict.Dependency, f.reading != nil && f.reading.Unknown:
+		return store.Unknown, "", nil
+	}
+	return store.None, "", nil
+}
+
+// result tells of t's latest finding.
+func (t *task) result() Result {
+	f := t.finding()
+	r := Recorded(f.record)
+	if l := f.look; l.obs != nil || l.err != nil || f.reading != nil || f.verdict.Reason == verdict.Dependency {
+		if r.Action, r.Digest, r.Reasons = f.wants(); f.record.Pending == nil {
+			r.Notes = nil
+		}
+		if r.Err, r.Approval, r.RolledBack = cmp.Or(l.err, f.forcedInVain()), (store.Approval{}), l.replays != ""; l.obs != nil {
+			r.Contents, r.Values, r.Notes = l.obs.Revision.Contents, l.obs.Live.Values, l.obs.Notes
+		}
+	}
+	if f.reading != nil {
+		r.Contents, r.Values = f.reading.Contents, f.reading.Values
+	}
+	if f.done.ran() || f.done.action != "" && f.ended != nil {
+		r.Action, r.Reasons, r.Notes = f.done.action, f.done.reasons, f.done.notes
+	}
+	if f.done.ran() && f.record.Pending == nil {
+		r.Values = f.record.Values
+	}
+	r.Address, r.Key, r.Source, r.Status = t.Address, t.key, t.isSource(), f.status()
+	r.History, r.Diffs, r.Effects = f.done.history, f.diffs, f.effects
+	switch {
+	case f.ended != nil && f.ended.note != "":
+		r.Notes = []string{f.ended.note}
+	case f.ended != nil:
+		r.Err = f.ended.err
+	case f.verdict.Reason == verdict.Hold:
+		r.Action, _, r.Reasons = f.wants()
+		r.Approval = approvalOf(f.hold)
+		fallthrough
+	default:
+		r = r.with(f.verdict)
+	}
+	r.Since, r.DependsOn, r.References = since(f.record, r.Status), slices.Clip(t.DependsOn), t.References
+	for _, provider := range t.providers {
+		r.DependsOn = append(r.DependsOn, provider.Address)
 	}
 	return r
+}
+
+// with shows a verdict.
+func (r Result) with(v verdict.Verdict) Result {
+	if v.Go() {
+		return r
+	}
+	said := v.Details
+	if said == nil {
+		said = []string{v.Text}
+	}
+	switch r.Status, r.Why, r.Err = Status(v.Status), whyOf(v), nil; r.Status {
+	case Failed:
+		r.Err = errors.New(strings.Join(said, "\n"))
+	case Paused, Held:
+		r.Notes = said
+	default:
+		r.Notes = slices.Concat(r.Notes, said)
+	}
+	return r
+}
+
+func whyOf(v verdict.Verdict) *store.Why {
+	return &store.Why{Reason: string(v.Reason), On: v.On, Until: v.Until, Text: v.Text}
 }

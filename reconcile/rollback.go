@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,74 +20,113 @@ func (e *Engine) Rollback(ctx context.Context, opts Pass, to string) ([]Result, 
 		return nil, errors.New("a rollback needs an address")
 	}
 	opts.Wait, opts.Prune = true, nil
-	p := &pass{Engine: e, Pass: opts, rollingBack: true}
-	if err := p.survey(ctx); err != nil {
+	p, err := e.begin(ctx, opts, rollingBack)
+	if err == nil {
+		_, err = p.surveyAll(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
 	// All are checked before any is steered, so that a block goes back whole or not at all.
-	wanted := map[*task]store.Rollback{}
+	var plans []rollbackPlan
 	for _, t := range p.tasks {
-		if t.asked {
-			var err error
-			if wanted[t], err = p.planRollback(ctx, t, to); err != nil {
+		if t.role == named {
+			plan, err := p.planRollback(ctx, t, to)
+			if err != nil {
 				return nil, fmt.Errorf("%s: %w", t.Address, err)
 			}
+			plans = append(plans, plan)
 		}
 	}
-	back := &pass{Engine: e, Pass: opts, rollingBack: true, steered: map[string]bool{}}
-	for t, rollback := range wanted {
-		back.steered[t.Address] = rollback.To != ""
-		if err := e.state.Steer(ctx, t.key, func(c *store.Control) { c.Address, c.Rollback = t.Address, rollback }); err != nil {
+	for _, plan := range plans {
+		if err := e.state.Steer(ctx, plan.task.key, func(c *store.Control) { c.Address, c.Rollback = plan.task.Address, plan.control }); err != nil {
 			return nil, err
 		}
 	}
-	return back.apply(ctx)
+	if p, err = e.begin(ctx, opts, rollingBack); err != nil {
+		return nil, err
+	}
+	for _, plan := range plans {
+		p.tasks[plan.task.index].target = &plan.target
+	}
+	return p.apply(ctx)
 }
 
-func (p *pass) planRollback(ctx context.Context, t *task, to string) (r store.Rollback, err error) {
+type rollbackPlan struct {
+	task   *task
+	target store.Revision
+	// control is zero if the config names the target itself.
+	control store.Rollback
+}
+
+func (p *pass) planRollback(ctx context.Context, t *task, to string) (plan rollbackPlan, err error) {
 	if t.isSource() || t.lost != nil {
-		return r, errors.Join(t.lost, errors.New("it has no record to go back in"))
+		return plan, errors.Join(t.lost, errors.New("it has no record to go back in"))
 	}
 	// Which revision is live is known only once the journal is empty.
-	if t.record.Pending != nil {
-		if err := p.locked(ctx, t, p.finish); err != nil {
-			return r, err
+	f := t.finding()
+	if op := f.record.Pending; op != nil {
+		if f, err = p.locked(ctx, t, f, p.writers, writer.empty); err != nil {
+			return plan, err
 		}
-		if f := t.record.Failure; f != nil && to == "" {
-			return r, fmt.Errorf("the operation that was under way has failed: %s\nSee restack history, then name a revision with --to", f.Message)
+		if abandoned(f.record, op.Token) >= 0 && op.Replays == "" && f.record.Applied != nil {
+			to = cmp.Or(to, currentRevision(f.record)) // what was to be undone never went out
+		} else if failure := f.record.Failure; failure != nil && to == "" {
+			return plan, fmt.Errorf("the operation that was under way has failed: %s\nSee restack history, then name a revision with --to", failure.Message)
 		}
 	}
-	target, err := earlier(t.record, to)
-	if err != nil {
-		return r, err
+	plan.task = t
+	if plan.target, err = earlier(f.record, to); err != nil {
+		return plan, err
 	}
-	view := p.view(t, false)
+	view, up := p.view(t, f, false), t.offers(false)
 	// What is left is what the config names now, which a later pass would otherwise deploy.
-	left := t.record.Applied.Inputs
-	if now, err := t.observe(ctx, t.upstream(), view); err == nil && !now.Partial {
+	left := f.record.Applied.Inputs
+	if now, err := t.observe(ctx, up, view); err == nil && !now.Partial {
 		left = now.Revision.Inputs
 	}
-	view.Replay = &target
-	replayed, err := t.observe(ctx, t.upstream(), view)
+	view.Replay = &plan.target
+	replayed, err := t.observe(ctx, up, view)
 	if err == nil && replayed.Wait == nil {
 		err = replayed.Obstacle
 	}
-	if err != nil {
-		return r, err
+	if names := differingInputs(left, plan.target.Inputs); err == nil && names != nil {
+		list, _ := json.Marshal(names) // strings always encode
+		plan.control = store.Rollback{To: plan.target.Digest, Inputs: string(list)}
+		plan.control.Left = digestOfLeft(plan.control, left)
 	}
-	var names []string
-	for _, in := range slices.Concat(left, target.Inputs) {
-		if !in.Secret && hasInput(left, in) != hasInput(target.Inputs, in) && !slices.Contains(names, in.Name) {
+	return plan, err
+}
+
+// currentRevision returns the digest under which the live revision is among those to go back to.
+func currentRevision(rec *store.Record) string {
+	for _, r := range slices.Backward(rec.Revisions) {
+		if !r.Undone {
+			return r.Digest
+		}
+	}
+	return ""
+}
+
+// differingInputs names the inputs that differ, other than secrets, which a rollback leaves as they are.
+func differingInputs(a, b []store.Input) (names []string) {
+	for _, in := range slices.Concat(a, b) {
+		if !in.Secret && hasInput(a, in) != hasInput(b, in) && !slices.Contains(names, in.Name) {
 			names = append(names, in.Name)
 		}
 	}
-	if names == nil {
-		return r, nil // the config names that revision itself
-	}
-	list, _ := json.Marshal(names) // strings always encode
-	r = store.Rollback{To: target.Digest, Inputs: string(list)}
-	r.Left = digestOfLeft(r, left)
-	return r, nil
+	return names
+}
+
+// endRollback ends one whose inputs have changed, even if they come back.
+func (w writer) endRollback(ctx context.Context, f finding) (finding, error) {
+	over := f.control.Rollback
+	f.control.Rollback = store.Rollback{}
+	return f, w.state.Steer(ctx, w.task.key, func(c *store.Control) {
+		if c.Rollback == over {
+			c.Rollback = store.Rollback{}
+		}
+	})
 }
 
 // earlier finds the revision to go back to. The live one is the newest that is not undone.
@@ -134,15 +174,14 @@ func digestOfLeft(r store.Rollback, inputs []store.Input) string {
 
 // replay returns the revision to observe instead, if a rollback is still in
 // force given what the config names now. That is nil if it could not be read.
-func (t *task) replay(now *Observation) *store.Revision {
-	r := t.control.Rollback
+func replay(rec *store.Record, r store.Rollback, now *Observation) *store.Revision {
 	if r.To == "" || now != nil && !now.Partial && digestOfLeft(r, now.Revision.Inputs) != r.Left {
 		return nil
 	}
-	if i := slices.IndexFunc(t.record.Revisions, func(known store.Revision) bool { return known.Digest == r.To }); i >= 0 {
-		return &t.record.Revisions[i]
+	if i := slices.IndexFunc(rec.Revisions, func(known store.Revision) bool { return known.Digest == r.To }); i >= 0 {
+		return &rec.Revisions[i]
 	}
-	return t.record.Applied
+	return rec.Applied
 }
 
 // remember adds a revision that has converged to those that can be gone back to.

@@ -1,90 +1,34 @@
 package reconcile
 
 import (
-	"context"
-	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
 	"github.com/restack/restack/internal/addr"
+	"github.com/restack/restack/internal/verdict"
 	"github.com/restack/restack/store"
 )
 
-// rollout keeps content that fails from reaching all the instances of a block.
+// rollout knows how the instances of a block with MaxFailures fare. The methods of a nil one know of no limit.
 type rollout struct {
-	limit int
-	// Until proven is closed by a first success, only as many run as may fail.
-	scouts chan struct{}
-	proven chan struct{}
-	prove  sync.Once
-
 	mu sync.Mutex
-	// failed holds what was new to each instance that has failed, and flying to each whose operation has no known end.
-	failed, flying map[store.Key][]store.Input
-	// unsent holds the instances whose stored request a pause keeps from being sent.
-	unsent map[store.Key]bool
-	// worked holds the names and values that some instance runs.
-	worked map[[2]string]bool
-	// kept counts the scouts that stay out for those instances. One is always left, to be judged by stop.
-	kept int
+	// failed holds what was new to each instance that has failed, and trying to each whose operation has no known end.
+	failed, trying inputIndex
+	// worked holds the inputs that some instance runs.
+	worked map[input]bool
+	// working holds the instances that this pass is at work on, and queue those that wait to see how they fare.
+	working map[*task]bool
+	queue   []*turn
 }
 
-// planRollouts counts the failures of earlier passes, unless the instance has
-// moved on from them, and the operations that those or other processes have begun.
-func (p *pass) planRollouts() {
-	blocks, tasks := map[string]*rollout{}, map[string]*task{}
-	for _, t := range p.tasks {
-		if t.MaxFailures == 0 {
-			continue
-		}
-		name := addr.Block(t.Address)
-		if blocks[name] == nil {
-			blocks[name] = &rollout{
-				limit: t.MaxFailures, scouts: make(chan struct{}, t.MaxFailures), proven: make(chan struct{}),
-				failed: map[store.Key][]store.Input{}, flying: map[store.Key][]store.Input{},
-				unsent: map[store.Key]bool{}, worked: map[[2]string]bool{},
-			}
-		}
-		t.rollout, tasks[t.Address] = blocks[name], t
-	}
-	for key, rec := range p.snapshot.Records {
-		t := tasks[rec.Address]
-		if t == nil || rec.Orphaned {
-			continue
-		}
-		t.rollout.note(rec)
-		if rec.Failure != nil && (t.result.Digest == "" || t.result.Digest == rec.Failure.Revision.Digest) {
-			t.rollout.failed[key] = newInputs(rec, rec.Failure.Revision)
-		}
-	}
-	p.attachFirst()
-}
-
-// attachFirst orders a block's instances after those that are trying new content, so that they know how it ended.
-func (p *pass) attachFirst() {
-	first, graph := map[*rollout][]int{}, slices.Clone(p.graph)
-	for i, t := range p.tasks {
-		if r := t.rollout; r != nil && t.todo && len(first[r]) < r.limit && slices.ContainsFunc(r.flying[t.key], r.untried) {
-			first[r] = append(first[r], i)
-		}
-	}
-	for i, t := range p.tasks {
-		if t.todo && t.record.Pending == nil {
-			graph[i] = slices.Concat(graph[i], first[t.rollout])
-		}
-	}
-	if len(first) > 0 && graph.Cycle() == nil {
-		p.graph = graph
-	}
-}
+type input struct{ name, value string }
 
 // noNewInput stands for what an update risks when nothing is new, as under --force.
 var noNewInput = store.Input{Name: "(none)"}
 
 func newInputs(rec *store.Record, revision store.Revision) []store.Input {
-	inputs := slices.DeleteFunc(slices.Clone(revision.Inputs), func(in store.Input) bool {
-		return rec.Applied != nil && hasInput(rec.Applied.Inputs, in)
-	})
+	inputs := slices.DeleteFunc(slices.Clone(revision.Inputs), func(in store.Input) bool { return hasInput(applied(rec).Inputs, in) })
 	if len(inputs) == 0 {
 		return []store.Input{noNewInput}
 	}
@@ -95,116 +39,115 @@ func hasInput(inputs []store.Input, in store.Input) bool {
 	return slices.ContainsFunc(inputs, func(other store.Input) bool { return other.Name == in.Name && other.Value == in.Value })
 }
 
-func (r *rollout) untried(in store.Input) bool { return !r.worked[[2]string{in.Name, in.Value}] }
+// inputIndex finds instances by their inputs.
+type inputIndex struct {
+	inputs  map[*task][]store.Input
+	holders map[input]map[*task]bool
+}
 
-func (r *rollout) noteWorking(inputs []store.Input) {
+func newInputIndex() inputIndex {
+	return inputIndex{map[*task][]store.Input{}, map[input]map[*task]bool{}}
+}
+
+func (x inputIndex) set(t *task, inputs []store.Input) {
+	for _, in := range x.inputs[t] {
+		delete(x.holders[input{in.Name, in.Value}], t)
+	}
+	x.inputs[t] = inputs
 	for _, in := range inputs {
-		r.worked[[2]string{in.Name, in.Value}] = true
-	}
-}
-
-// note takes in a record, which another process may have written.
-func (r *rollout) note(rec *store.Record) {
-	if inputs, flew := r.flying[rec.Key]; flew && rec.Pending == nil && lastEntry(rec).Result == store.Failed {
-		r.failed[rec.Key] = inputs
-	}
-	delete(r.flying, rec.Key)
-	if rec.Pending != nil && rec.Pending.Action != store.Delete && !r.unsent[rec.Key] {
-		r.flying[rec.Key] = newInputs(rec, rec.Pending.Revision)
-	}
-	if rec.Applied != nil {
-		r.noteWorking(rec.Applied.Inputs)
-	}
-}
-
-// enter waits for t's turn. The methods of a nil rollout allow everything.
-func (r *rollout) enter(ctx context.Context, t *task) (leave func(), err error) {
-	if r == nil {
-		return func() {}, nil
-	}
-	for {
-		select {
-		case <-r.proven:
-			return func() { r.leave(t.record, false) }, nil
-		case r.scouts <- struct{}{}:
-			if t.record.Pending != nil || t.record.Failure != nil || !r.keepScout() {
-				return func() { r.leave(t.record, true) }, nil
-			}
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		key := input{in.Name, in.Value}
+		if x.holders[key] == nil {
+			x.holders[key] = map[*task]bool{}
 		}
+		x.holders[key][t] = true
 	}
 }
 
-// keepScout reports whether a scout is owed to an instance that has failed, or may yet.
-func (r *rollout) keepScout() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	owed := r.kept < min(len(r.failed)+len(r.flying), r.limit-1)
-	if owed {
-		r.kept++
+// sharing lists, in order, the addresses other than t's that have one of the inputs.
+func (x inputIndex) sharing(t *task, inputs []store.Input) (addresses []string) {
+	found := map[*task]bool{}
+	for _, in := range inputs {
+		maps.Copy(found, x.holders[input{in.Name, in.Value}])
 	}
-	return owed
+	delete(found, t)
+	for other := range found {
+		addresses = append(addresses, other.Address)
+	}
+	slices.SortFunc(addresses, compareAddresses)
+	return addresses
 }
 
-func (r *rollout) leave(rec *store.Record, scout bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.note(rec); scout {
-		<-r.scouts
+// planRollouts counts the failures of earlier passes, and the operations that those or other processes have begun.
+func (p *pass) planRollouts() {
+	blocks := map[string]*rollout{}
+	for _, t := range p.tasks {
+		if t.MaxFailures <= 0 {
+			continue
+		}
+		name := addr.Block(t.Address)
+		if blocks[name] == nil {
+			blocks[name] = &rollout{failed: newInputIndex(), trying: newInputIndex(), worked: map[input]bool{}, working: map[*task]bool{}}
+		}
+		t.rollout = blocks[name]
+		t.rollout.update(t, finding{stored: stored{record: t.record}})
 	}
 }
 
-func (r *rollout) paused(key store.Key) {
+// update takes in how an instance stands.
+func (r *rollout) update(t *task, f finding) {
 	if r == nil {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.unsent[key] = true
+	r.note(t, f)
+	r.admit()
 }
 
-// stop says why the revision may not be started on rec, or returns "".
-func (r *rollout) stop(rec *store.Record, revision store.Revision) string {
-	if r == nil || rec.Failure != nil && rec.Failure.Revision.Digest == revision.Digest {
-		return "" // a retry reaches no further instance
+func (r *rollout) note(t *task, f finding) {
+	rec, failed := f.record, f.done.failedOn
+	var trying []store.Input
+	// A failure counts until the instance has moved on from it.
+	if wanted := f.look.digest(); failed == nil && rec.Failure != nil && (wanted == "" || wanted == rec.Failure.Revision.Digest) {
+		failed = newInputs(rec, rec.Failure.Revision)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	sharing := func(others map[store.Key][]store.Input, fresh []store.Input) (count int) {
-		for key, inputs := range others {
-			if key != rec.Key && slices.ContainsFunc(fresh, func(in store.Input) bool { return hasInput(inputs, in) }) {
-				count++
-			}
-		}
-		return count
+	switch op := rec.Pending; {
+	case op != nil && op.Action != store.Delete && !isUnsent(rec):
+		trying = newInputs(rec, op.Revision)
+	case op == nil && f.status() == InProgress && f.look.writes(): // another process has it, and wants the same
+		trying = newInputs(rec, f.look.obs.Revision)
 	}
-	fresh := newInputs(rec, revision)
-	failed := sharing(r.failed, fresh)
-	if failed >= r.limit {
-		return fmt.Sprintf("max_failures is %d, and %d of its block failed on this content", r.limit, failed)
+	r.failed.set(t, failed)
+	r.trying.set(t, trying)
+	for _, in := range applied(rec).Inputs {
+		r.worked[input{in.Name, in.Value}] = true
 	}
-	if flying := sharing(r.flying, slices.DeleteFunc(fresh, func(in store.Input) bool { return !r.untried(in) })); failed+flying >= r.limit {
-		return fmt.Sprintf("max_failures is %d, and %d of its block may yet fail on this content", r.limit, flying)
+	if f.done.succeeded {
+		r.worked[input{noNewInput.Name, ""}] = true
 	}
-	return ""
 }
 
-// ended takes in the end of an operation on rec, which is as it was before.
-func (r *rollout) ended(rec *store.Record, revision store.Revision, end End) {
+// judge gives the verdict with the block's facts. From then on, a write that it lets through counts as being tried.
+func (r *rollout) judge(t *task, f finding, facts verdict.Facts) finding {
 	if r == nil {
-		return
+		return f.judgedOn(facts)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.flying, rec.Key)
-	switch end {
-	case Done, Unchanged:
-		delete(r.failed, rec.Key)
-		r.noteWorking(newInputs(rec, revision))
-		r.prove.Do(func() { close(r.proven) })
-	case Broke, Refused:
-		r.failed[rec.Key] = newInputs(rec, revision)
-	case Superseded:
+	return r.claim(t, f, facts)
+}
+
+func (r *rollout) claim(t *task, f finding, facts verdict.Facts) finding {
+	fresh := newInputs(f.record, f.revision())
+	if f = f.judgedOn(r.complete(t, fresh, facts)); facts.Write.Action != "" && (f.verdict.Go() || f.needsPreview) {
+		r.trying.set(t, fresh)
 	}
+	return f
+}
+
+func (r *rollout) complete(t *task, fresh []store.Input, facts verdict.Facts) verdict.Facts {
+	untried := slices.DeleteFunc(slices.Clone(fresh), func(in store.Input) bool { return r.worked[input{in.Name, in.Value}] })
+	failed := r.failed.sharing(t, fresh)
+	facts.Block = verdict.Block{MaxFailures: t.MaxFailures, Failed: failed, Trying: without(r.trying.sharing(t, untried), failed)}
+	return facts
 }

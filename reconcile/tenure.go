@@ -16,8 +16,6 @@ type Tenure struct {
 	found map[store.Key]store.Author
 }
 
-const stoodDownNote = "standing down: another config has written it since this one was loaded; update the config, or reload to take it back"
-
 func (tenure *Tenure) begin(snapshot *store.Snapshot) {
 	tenure.once.Do(func() {
 		tenure.found = map[store.Key]store.Author{}
@@ -45,8 +43,8 @@ func authorOf(rec *store.Record, c store.Control) store.Author {
 	return rec.Author
 }
 
-// superseded compares turns and not times, so no clock is trusted.
-func (p *pass) superseded(key store.Key, a store.Author) bool {
+// takenOver compares turns and not times, so no clock is trusted.
+func (p *pass) takenOver(key store.Key, a store.Author) bool {
 	return p.Tenure != nil && a.Config != "" && a.Config != p.author && a != p.Tenure.found[key]
 }
 

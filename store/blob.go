@@ -101,6 +101,9 @@ func (s *Store) unusedBlobs(ctx context.Context) ([]string, error) {
 		if rec.Pending != nil {
 			revisions = append(revisions, rec.Pending.Revision)
 		}
+		for _, op := range rec.Abandoned {
+			revisions = append(revisions, op.Revision)
+		}
 		for _, revision := range revisions {
 			for _, c := range revision.Contents {
 				used[blobPrefix+c.SHA256] = true

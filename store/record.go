@@ -243,7 +243,8 @@ type Why struct {
 type Waiting struct {
 	Why    Why    `json:"why"`
 	Status string `json:"status"`
-	// Cause is how the resource that it waits on stood. Why holds for as long as that does.
+	// Key is that of the resource that it waits on, and Cause how that stood. Why holds for as long as that does.
+	Key     Key      `json:"key,omitzero"`
 	Cause   string   `json:"cause,omitempty"`
 	Action  Action   `json:"action"`
 	Digest  string   `json:"digest,omitempty"`

@@ -51,7 +51,7 @@ func (r *Reader) Copy(ctx context.Context, w io.Writer, src Source, want Content
 }
 
 func (r *Reader) sharedDownload(ctx context.Context, src Source, want Content) ([]byte, error) {
-	key := downloadKey{src.key(), want.SHA256, src.asker()}
+	key := downloadKey{src.Origin(), want.SHA256, src.asker()}
 	for ctx.Err() == nil {
 		d, first := r.joinDownload(key)
 		if first {

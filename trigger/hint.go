@@ -28,9 +28,9 @@ func (h hint) usable() bool {
 		!strings.HasPrefix(strings.ToUpper(etag), "W/")
 }
 
-// key is equal for sources that read the same thing. URLs and headers may hold
+// Origin is equal for sources that read the same thing. URLs and headers may hold
 // secrets, so they are hashed.
-func (s Source) key() string {
+func (s Source) Origin() string {
 	loc := s.Location
 	switch loc.Scheme {
 	case File:
@@ -60,7 +60,7 @@ func (r *Reader) loadHint(src Source) hint {
 	if src.Location.Scheme == File {
 		return hint{}
 	}
-	key := src.key()
+	key := src.Origin()
 	r.mu.Lock()
 	h, ok := r.hints[key]
 	r.mu.Unlock()
@@ -81,7 +81,7 @@ func (r *Reader) saveHint(src Source, old, h hint) {
 		}
 		h = hint{} // the old one must not outlive what disproved it
 	}
-	key := src.key()
+	key := src.Origin()
 	r.mu.Lock()
 	r.hints[key] = h
 	r.mu.Unlock()

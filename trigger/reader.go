@@ -177,7 +177,7 @@ func (r *Reader) await(ctx context.Context, src Source) outcome {
 }
 
 func (r *Reader) sighting(src Source) (s *sighting, now uint64) {
-	key := src.key()
+	key := src.Origin()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.seen[key] == nil {

@@ -191,6 +191,17 @@ func (b *Bundle) Describe(r *store.Revision) {
 	}
 }
 
+// Origins gives the origin of each tracked content, by its name.
+func (b *Bundle) Origins() map[string]string {
+	origins := map[string]string{}
+	for it := range b.root.all() {
+		if it.tracked {
+			origins[it.name] = it.source.Origin()
+		}
+	}
+	return origins
+}
+
 // Capabilities lists what the template and its children need.
 func (b *Bundle) Capabilities() []string {
 	var all []string

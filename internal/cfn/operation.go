@@ -32,6 +32,7 @@ const (
 	Failed  // the operation ran
 	Refused // no operation began
 	Moved   // no operation began, because the stack is no longer as it was seen
+	Unsent  // no operation had begun, and the attempt was only to attach
 )
 
 // Result is the end of a call.
@@ -49,8 +50,8 @@ type Result struct {
 // Attempt is one go at a call.
 type Attempt struct {
 	Token string
-	// Resumed says that the call may have been sent before.
-	Resumed bool
+	// Resumed says that the call may have been sent before, and AttachOnly that it is not to be sent now.
+	Resumed, AttachOnly bool
 	// Check is called before each send.
 	Check   func(context.Context) error
 	OnEvent func(Event)
@@ -82,8 +83,13 @@ func (c Client) Do(ctx context.Context, call Call, a Attempt) (Result, error) {
 		o.id = call.Stack
 	}
 	if a.Resumed {
-		if outdated, err := o.resume(ctx); outdated || err != nil {
-			return Result{End: Moved}, err
+		switch err := o.resume(ctx); {
+		case err != nil:
+			return Result{}, err
+		case o.outdated():
+			return Result{End: Moved}, nil
+		case a.AttachOnly && !o.started():
+			return Result{End: Unsent}, nil
 		}
 	}
 	if !o.started() {
@@ -94,18 +100,20 @@ func (c Client) Do(ctx context.Context, call Call, a Attempt) (Result, error) {
 	return o.follow(ctx)
 }
 
-// resume looks for the call's events. It reports whether it is an update that never got
-// through, and that was judged against a stack which someone has changed since.
-func (o *operation) resume(ctx context.Context) (outdated bool, err error) {
-	if err := o.poll(ctx); err != nil || o.started() || !o.preceded || o.call.Verb != Update {
-		return false, err
+// resume looks for the call's events.
+func (o *operation) resume(ctx context.Context) error {
+	if err := o.poll(ctx); err != nil || o.started() || !o.outdated() && !o.AttachOnly {
+		return err
 	}
 	// The events of a send just before the crash may not show yet.
-	if err = schedule.Sleep(ctx, staleFor); err == nil {
-		err = o.poll(ctx)
+	if err := schedule.Sleep(ctx, staleFor); err != nil {
+		return err
 	}
-	return !o.started(), err
+	return o.poll(ctx)
 }
+
+// outdated reports whether it is an update that never got through, and that was judged against a stack which someone has changed since.
+func (o *operation) outdated() bool { return !o.started() && o.preceded && o.call.Verb == Update }
 
 func (o *operation) started() bool { return len(o.events) > 0 }
 
@@ -125,7 +133,7 @@ func (o *operation) submit(ctx context.Context) (refusal, err error) {
 			o.id = id
 			return nil, o.OnCreated(ctx, id)
 		case !IsRefusal(err):
-			return nil, fmt.Errorf("%w\nThe request is stored: the next run resends it unchanged", awsclient.Explain(err))
+			return nil, fmt.Errorf("%w\nThe request is stored: the next run resends it, if it is still wanted", awsclient.Explain(err))
 		case isNewRole(err) && time.Now().Before(deadline):
 			if err := pace.Wait(ctx); err != nil {
 				return nil, err

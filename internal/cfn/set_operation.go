@@ -11,13 +11,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/schedule"
 )
 
 // SetAttempt is one go at a call on a set.
 type SetAttempt struct {
 	Token string
-	// Resumed says that the call may have been sent before.
-	Resumed bool
+	// Resumed says that the call may have been sent before, and AttachOnly that an operation is not to be started now.
+	Resumed, AttachOnly bool
 	// Check is called before each send.
 	Check func(context.Context) error
 	// Stale, if set, is asked before an operation that has not begun is sent. A yes ends the call as Moved.
@@ -50,11 +51,22 @@ func (o InstanceOutcome) Failed() bool {
 // a name for Create, and otherwise an id. After an error, call Do again, as resumed.
 func (c Sets) Do(ctx context.Context, set string, call SetCall, a SetAttempt) (SetResult, error) {
 	if call.Verb == Create || call.Verb == Delete {
+		if a.AttachOnly {
+			if found, err := c.Describe(ctx, set); err != nil || (found == nil) == (call.Verb == Create) {
+				return SetResult{End: Unsent}, err
+			}
+		}
 		return c.doAtOnce(ctx, set, call, a)
 	}
 	id := call.Started
 	if id == "" && a.Resumed {
 		op, err := c.operation(ctx, set, a.Token)
+		if err == nil && op == nil && a.AttachOnly {
+			// An operation begun just before the crash may not show yet.
+			if err = schedule.Sleep(ctx, staleFor); err == nil {
+				op, err = c.operation(ctx, set, a.Token)
+			}
+		}
 		if err != nil {
 			return SetResult{}, err
 		}
@@ -66,6 +78,9 @@ func (c Sets) Do(ctx context.Context, set string, call SetCall, a SetAttempt) (S
 		if stale, err := a.Stale(ctx); stale || err != nil {
 			return SetResult{End: Moved}, err
 		}
+	}
+	if id == "" && a.AttachOnly {
+		return SetResult{End: Unsent}, nil
 	}
 	if id == "" {
 		started, err := c.submit(ctx, set, call, a)
@@ -122,7 +137,7 @@ var setMoved = []string{
 func notStarted(err error) (SetResult, error) {
 	switch {
 	case !IsRefusal(err):
-		return SetResult{}, fmt.Errorf("%w\nThe request is stored: the next run resends it unchanged", awsclient.Explain(err))
+		return SetResult{}, fmt.Errorf("%w\nThe request is stored: the next run resends it, if it is still wanted", awsclient.Explain(err))
 	case slices.Contains(setMoved, awsclient.Code(err)):
 		return SetResult{End: Moved, Message: Refusal(err)}, nil
 	}

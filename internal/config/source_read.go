@@ -43,14 +43,15 @@ func (n *sourceNode) read(ctx context.Context, up reconcile.Upstream, fresh bool
 		read = n.readValue
 	}
 	secrets := append(d.secretTexts(), n.argument("assume_role").secretTexts()...)
-	reading, err := read(ctx, spec, n.source(spec, fresh))
+	src := n.source(spec, fresh)
+	reading, err := read(ctx, spec, src)
 	if err != nil {
 		return reconcile.Reading{}, secret.Error(err, secrets)
 	}
 	if stage := reading.Stage; stage != nil {
 		reading.Stage = func(ctx context.Context) error { return secret.Error(stage(ctx), secrets) }
 	}
-	reading.Values.Fields["url"] = store.StringValue(spec.url.Value, spec.url.Secret)
+	reading.Values.Fields["url"], reading.Origin = store.StringValue(spec.url.Value, spec.url.Secret), src.Origin()
 	return reading, nil
 }
 

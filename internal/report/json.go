@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/restack/restack/customres"
 	"github.com/restack/restack/reconcile"
@@ -31,6 +32,9 @@ type resource struct {
 	Status     reconcile.Status           `json:"status"`
 	RolledBack bool                       `json:"rolled_back"`
 	Digest     *string                    `json:"digest"`
+	Running    *string                    `json:"running"`
+	Since      *time.Time                 `json:"since"`
+	Why        *why                       `json:"why"`
 	Reasons    []store.Reason             `json:"reasons"`
 	Inputs     []input                    `json:"inputs"`
 	DependsOn  []string                   `json:"depends_on"`
@@ -42,6 +46,20 @@ type resource struct {
 	Diffs   []diff             `json:"diffs,omitempty"`
 	Preview []reconcile.Effect `json:"preview,omitempty"`
 	Error   *string            `json:"error"`
+}
+
+type why struct {
+	Reason string     `json:"reason"`
+	On     *string    `json:"on"`
+	Until  *time.Time `json:"until"`
+	Text   string     `json:"text"`
+}
+
+func timeOrNull(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.UTC())
 }
 
 // custom stands in place of outputs for a custom resource.
@@ -122,6 +140,9 @@ func resourceOf(r reconcile.Result) resource {
 		identity: identify(r.Address, r.Key), Action: r.Action, Status: r.Status, RolledBack: r.RolledBack, Digest: orNull(r.Digest),
 		Reasons: orEmpty(r.Reasons), Inputs: []input{}, DependsOn: orEmpty(r.DependsOn), References: r.References,
 		Outputs: rawValues(r.Values.Outputs, false), Notes: orEmpty(r.Notes), Events: orEmpty(r.History),
+	}
+	if out.Running, out.Since = orNull(r.Running), timeOrNull(r.Since); r.Why != nil {
+		out.Why = &why{r.Why.Reason, orNull(r.Why.On), timeOrNull(r.Why.Until), r.Why.Text}
 	}
 	if strings.HasPrefix(r.Address, customres.KindName+".") {
 		out.Outputs, out.custom = nil, customOf(r.Values, false)

@@ -15,3 +15,9 @@ func (c *Claims[K]) Take(key K) bool {
 
 // Release ends the claim on key.
 func (c *Claims[K]) Release(key K) { c.held.Delete(key) }
+
+// Taken reports whether key is claimed.
+func (c *Claims[K]) Taken(key K) bool {
+	_, taken := c.held.Load(key)
+	return taken
+}

@@ -2,7 +2,10 @@
 // paced waits, and claims that keep one key in one pair of hands.
 package schedule
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // Graph lists, for each key, the keys that come before it. Keys are indexes.
 type Graph [][]int
@@ -72,28 +75,52 @@ func (g Graph) Spread(marked []bool, pass func(key int) bool) {
 // Walk visits each key as soon as those before it have been visited, at most
 // limit at once, or without limit if that is zero. It returns when all visits
 // have. Keys on a cycle are never visited.
-func (g Graph) Walk(limit int, visit func(key int)) {
-	after := g.Reverse()
-	waiting := make([]int, len(g))
+func (g Graph) Walk(limit int, visit func(key int)) { g.WalkPastSlow(limit, 0, visit, nil) }
+
+// WalkPastSlow is Walk, in which a visit is slow once it has taken between one and two
+// times patience, and then no longer counts against the limit. Whenever only slow visits
+// are left, stalled is shown which keys have been visited. No visit starts until it returns.
+func (g Graph) WalkPastSlow(limit int, patience time.Duration, visit func(key int), stalled func(visited []bool)) {
+	after, waiting, visited := g.Reverse(), make([]int, len(g)), make([]bool, len(g))
 	var ready []int
 	for key, before := range g {
 		if waiting[key] = len(before); len(before) == 0 {
 			ready = append(ready, key)
 		}
 	}
-	done := make(chan int)
-	for running := 0; running > 0 || len(ready) > 0; running-- {
-		for ; len(ready) > 0 && (limit == 0 || running < limit); ready = ready[1:] {
-			running++
+	done, ticks := make(chan int), time.Tick(patience)
+	// young holds the visits that are not slow, and whether each has seen a tick.
+	young, news := map[int]bool{}, true
+	for running := 0; running > 0 || len(ready) > 0; {
+		for ; len(ready) > 0 && (limit == 0 || len(young) < limit); ready = ready[1:] {
+			running, young[ready[0]] = running+1, false
 			go func(key int) {
 				visit(key)
 				done <- key
 			}(ready[0])
 		}
-		for _, next := range after[<-done] {
-			if waiting[next]--; waiting[next] == 0 {
-				ready = append(ready, next)
+		select {
+		case key := <-done:
+			delete(young, key)
+			running, visited[key], news = running-1, true, true
+			for _, next := range after[key] {
+				if waiting[next]--; waiting[next] == 0 {
+					ready = append(ready, next)
+				}
 			}
+		case <-ticks:
+			if age(young); len(young)+len(ready) == 0 && news {
+				news = false
+				stalled(visited)
+			}
+		}
+	}
+}
+
+func age(young map[int]bool) {
+	for key, ticked := range young {
+		if young[key] = true; ticked {
+			delete(young, key)
 		}
 	}
 }

@@ -89,7 +89,7 @@ func (o *observer) observe(ctx context.Context) (err error) {
 		o.obs.Stamp += " " + o.view.Hash(o.Policy.Value) // an approval is for one policy
 	}
 	if o.bundle != nil {
-		o.obs.Preview = o.preview
+		o.obs.Preview, o.obs.Origins = o.preview, o.bundle.Origins()
 	}
 	o.obs.Exists, o.obs.Prepare = o.stack != nil, o.prepare
 	o.obs.Live = o.state.live(cmp.Or(o.stack, o.wreck), o.view.Record.Values, o.obs.Secrets)

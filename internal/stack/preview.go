@@ -80,7 +80,7 @@ func (o *observer) preview(ctx context.Context, rules []reconcile.Rule) ([]recon
 		return err
 	})
 	if _, lasting := errors.AsType[*cfn.PreviewError](err); lasting {
-		return []reconcile.Effect{{Action: unknown, Detail: "the preview failed: " + err.Error(), Rules: everyRule()}}, nil
+		return []reconcile.Effect{{Action: unknown, Detail: "the preview failed: " + err.Error(), Rules: everyRule(), Failed: true}}, nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -89,15 +89,16 @@ func (o *observer) preview(ctx context.Context, rules []reconcile.Rule) ([]recon
 
 // judgeByTypes is for a stack that cannot take a change set.
 func (o *observer) judgeByTypes(ctx context.Context, was, next tree) ([]reconcile.Effect, error) {
+	failed := false
 	if !was.Known {
 		types, err := o.client.ResourceTypes(ctx, o.stack.ID)
 		if _, lasting := errors.AsType[*cfn.PreviewError](err); err != nil && !lasting {
 			return nil, err
 		}
-		was = tree{Types: types, Known: err == nil}
+		was, failed = tree{Types: types, Known: err == nil}, err != nil
 	}
 	return []reconcile.Effect{{
-		Action: unknown, Rules: union(was.rules("remove"), next.rules("add")),
+		Action: unknown, Rules: union(was.rules("remove"), next.rules("add")), Failed: failed,
 		Detail: "a stack in " + string(o.stack.Status) + " cannot be previewed",
 	}}, nil
 }
@@ -147,7 +148,7 @@ func (o *observer) lookInside(ctx context.Context, c cfn.Change, e *reconcile.Ef
 	if !goes {
 		details = append(details, "its changes are not listed")
 	}
-	if err != nil {
+	if e.Failed = err != nil; e.Failed {
 		details = append(details, "its resources cannot be read: "+err.Error())
 	} else if len(guarded) > 0 {
 		details = append(details, "it has "+strings.Join(guarded, ", "))

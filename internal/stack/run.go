@@ -51,6 +51,12 @@ func (r *runner) run(ctx context.Context) (reconcile.Outcome, error) {
 			return r.failure(result), err
 		}
 	}
+	if r.job.AttachOnly && (r.Protect != nil || r.Policy != "") {
+		if r.Policy != "" {
+			r.state.Managed.Policy = "unknown" // it may have been set, and is never read back
+		}
+		return r.withoutOperation(reconcile.Unsent, ""), nil
+	}
 	if refusal, err := r.adjust(ctx); err != nil {
 		return reconcile.Outcome{}, err
 	} else if refusal != nil {
@@ -78,6 +84,7 @@ func (r *runner) run(ctx context.Context) (reconcile.Outcome, error) {
 func (r *runner) do(ctx context.Context, call cfn.Call, step string) (cfn.Result, error) {
 	return r.client.Do(ctx, call, cfn.Attempt{
 		Token: r.job.Token + step, Resumed: r.job.Resumed, Check: r.job.Check,
+		AttachOnly: r.job.AttachOnly && step != rollbackStep,
 		OnCreated: func(ctx context.Context, id string) error {
 			r.Call.Created = id
 			return r.checkpoint(ctx)
@@ -153,10 +160,12 @@ func (r *runner) withoutOperation(end reconcile.End, message string) reconcile.O
 	return outcome
 }
 
+const rollbackStep = "-rollback"
+
 // continueRollback tries once to get the stack back to where it can be updated.
 func (r *runner) continueRollback(ctx context.Context, failed cfn.Result) (cfn.Result, error) {
 	call := cfn.Call{Verb: cfn.ContinueRollback, Stack: r.Call.Stack, After: r.Call.After, RoleARN: r.Call.RoleARN}
-	result, err := r.do(ctx, call, "-rollback")
+	result, err := r.do(ctx, call, rollbackStep)
 	if result.End == cfn.Succeeded {
 		failed.Status, failed.Message = result.Status, failed.Message+"\nThe rollback failed at first, and was continued to its end"
 	} else {
@@ -171,6 +180,8 @@ func (r *runner) failure(result cfn.Result) reconcile.Outcome {
 	switch result.End {
 	case cfn.Moved:
 		return r.withoutOperation(reconcile.Superseded, "")
+	case cfn.Unsent:
+		return r.withoutOperation(reconcile.Unsent, "")
 	case cfn.Refused:
 		return r.withoutOperation(reconcile.Refused, result.Message)
 	}

@@ -19,6 +19,11 @@ func (o *observer) readStack(ctx context.Context) error {
 		return err
 	}
 	if stack.Deleted() {
+		for _, op := range o.view.Record.Abandoned {
+			if op.Action == store.Delete {
+				o.obs.Arrived = op.Token
+			}
+		}
 		if o.view.Record.Applied != nil {
 			o.obs.Outside, o.obs.Noticed = []store.Reason{{Input: "the stack was deleted outside restack"}}, "deleted by someone else"
 		}
@@ -33,6 +38,12 @@ func (o *observer) readStack(ctx context.Context) error {
 		o.obs.Wait = o.wait
 		o.obs.Notes = append(o.obs.Notes, "the stack is in "+string(stack.Status))
 		return nil
+	}
+	if len(o.view.Record.Abandoned) > 0 && mark(stack) != o.state.Seen {
+		o.obs.Arrived, err = o.client.LastToken(ctx, stack.ID, types.StackStatusCreateInProgress, types.StackStatusUpdateInProgress)
+		if err != nil {
+			return err
+		}
 	}
 	usable, err := o.judge(ctx)
 	if !usable || err != nil {

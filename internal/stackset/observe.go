@@ -62,6 +62,7 @@ func (o *observer) observe(ctx context.Context) (err error) {
 		if err := o.followContent(ctx); err != nil {
 			return err
 		}
+		o.obs.Origins = o.bundle.Origins()
 	}
 	if o.obs.Wait == nil {
 		o.compareTargets()
@@ -138,6 +139,9 @@ func (o *observer) compare() {
 	}
 	if rec.Applied != nil && len(o.obs.Outside) > 0 {
 		o.obs.Noticed = "changed by someone else"
+	}
+	if last := lastUpdate(o.operations); last != nil {
+		o.obs.Arrived = last.ID
 	}
 }
 

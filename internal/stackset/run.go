@@ -96,7 +96,7 @@ func (r *runner) do(ctx context.Context, s step, resumed bool) (cfn.SetResult, e
 	}
 	r.job.Report(reconcile.Event{Message: s.describe()})
 	result, err := r.client.Do(ctx, cmp.Or(r.SetID, r.job.Record.Key.Name), s.SetCall, cfn.SetAttempt{
-		Token: r.token(), Resumed: resumed, Check: r.job.Check, Stale: r.stale,
+		Token: r.token(), Resumed: resumed, AttachOnly: r.job.AttachOnly, Check: r.job.Check, Stale: r.stale,
 		OnStarted: func(ctx context.Context, id string) error {
 			r.Steps[r.Done].Started = id
 			return r.checkpoint(ctx)
@@ -209,11 +209,17 @@ func (r *runner) takeDefinition(ctx context.Context, sent *cfn.Definition, opera
 	return err
 }
 
+const notEverywhere = "the set has kept a revision that did not reach every instance"
+
 // stop ends the job at a step that did not succeed.
 func (r *runner) stop(ctx context.Context, result cfn.SetResult) (reconcile.Outcome, error) {
 	main := r.main()
 	redefined := main >= 0 && (r.Done > main || r.Done == main && result.End == cfn.Failed)
 	switch {
+	case result.End == cfn.Unsent && redefined:
+		return reconcile.Outcome{End: reconcile.Unsent, Live: r.learnt(), Doubt: notEverywhere}, nil
+	case result.End == cfn.Unsent:
+		return reconcile.Outcome{End: reconcile.Unsent, Live: r.learnt()}, nil
 	case result.End == cfn.Moved && redefined:
 		return r.success(ctx) // the next look plans what is left of the instances
 	case result.End == cfn.Moved:
@@ -223,7 +229,7 @@ func (r *runner) stop(ctx context.Context, result cfn.SetResult) (reconcile.Outc
 	}
 	outcome := reconcile.Outcome{End: reconcile.Broke, Message: result.Message + failures(result.Outcomes), Live: new(r.State.live(r.SetID))}
 	if redefined {
-		outcome.Doubt = "the set has kept a revision that did not reach every instance"
+		outcome.Doubt = notEverywhere
 	}
 	var inoperable []cfn.Instance
 	for _, o := range result.Outcomes {
