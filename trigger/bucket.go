@@ -48,7 +48,7 @@ func (r *Reader) connect(ctx context.Context, src Source, known hint) (*bucket, 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.clients[src.Identity] == nil {
-		r.clients[src.Identity] = awsclient.NewS3(cfg)
+		r.clients[src.Identity] = awsclient.NewS3(awsclient.ForContent(cfg))
 	}
 	return &bucket{
 		name:        loc.Bucket,

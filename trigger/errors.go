@@ -18,6 +18,9 @@ var (
 	ErrMoved = errors.New("content changed")
 )
 
+var errEndless = fmt.Errorf("%w: the server is still sending after %d GiB, and has not said how much there is\n"+
+	"Check that the location is a file. If it is a large one, serve it uncompressed and with its Content-Length", ErrTooLarge, maxUnsized>>30)
+
 func readError(loc Location, err error) error { return fmt.Errorf("read %s: %w", loc, err) }
 
 func tooLarge(limit int64) error {

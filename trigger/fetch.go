@@ -8,14 +8,16 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"net/url"
 	"time"
+
+	"github.com/restack/restack/internal/awsclient"
 )
 
 const (
 	fetchAttempts = 4
 	firstPause    = 200 * time.Millisecond
-	slotsPerHost  = 64 // keeps thousands of callers within the open-file limit
+	// maxUnsized ends a download that is fast and endless, long before its deadline would.
+	maxUnsized = 2 << 30
 )
 
 // request says what to fetch, and where its bytes go besides the hash.
@@ -24,6 +26,7 @@ type request struct {
 	conditional bool // "not modified" will do
 	buffer      bool
 	stream      io.Writer
+	slot        *hostSlot
 }
 
 // response is a location, opened. Its body is nil if the hint still holds.
@@ -45,6 +48,9 @@ func (r *Reader) fetch(ctx context.Context, req request) (fetched, error) {
 		if err != nil && ctx.Err() != nil {
 			return got, ctx.Err()
 		}
+		if limit := awsclient.AsLimit(err); limit != nil {
+			return got, limit // another attempt would only take as long again
+		}
 		transient, ok := errors.AsType[transientError](err)
 		if !ok || attempt == fetchAttempts {
 			return got, err
@@ -59,13 +65,8 @@ func (r *Reader) fetch(ctx context.Context, req request) (fetched, error) {
 
 func (r *Reader) fetchOnce(ctx context.Context, req request) (fetched, error) {
 	if req.stream == nil { // a stream's consumer may itself be waiting to read
-		slots := r.slotsOf(req.Location)
-		select {
-		case slots <- struct{}{}:
-			defer func() { <-slots }()
-		case <-ctx.Done():
-			return fetched{}, ctx.Err()
-		}
+		req.slot = &hostSlot{reader: r}
+		defer req.slot.release()
 	}
 	old := r.loadHint(req.Source)
 	resp, err := r.open(ctx, req, old)
@@ -84,6 +85,11 @@ func (r *Reader) fetchOnce(ctx context.Context, req request) (fetched, error) {
 }
 
 func (r *Reader) open(ctx context.Context, req request, known hint) (response, error) {
+	if req.Location.Scheme != HTTP { // which takes a slot at each host on its way
+		if err := req.slot.moveTo(ctx, req.Location.Bucket); err != nil {
+			return response{}, err
+		}
+	}
 	switch req.Location.Scheme {
 	case File:
 		return openLocal(ctx, req.Source)
@@ -95,19 +101,6 @@ func (r *Reader) open(ctx context.Context, req request, known hint) (response, e
 		return response{}, errIsValue
 	}
 	return response{}, fmt.Errorf("unknown scheme %q\nMake locations with Parse", req.Location.Scheme)
-}
-
-func (r *Reader) slotsOf(loc Location) chan struct{} {
-	host := loc.Bucket
-	if u, err := url.Parse(loc.URL); err == nil {
-		host += "/" + u.Host
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.slots[host] == nil {
-		r.slots[host] = make(chan struct{}, slotsPerHost)
-	}
-	return r.slots[host]
 }
 
 // consume hashes and closes the body.
@@ -150,6 +143,9 @@ func (r *Reader) deliver(req request, got *fetched, chunk []byte, total int64) e
 	got.content.Size += int64(len(chunk))
 	if err := checkSize(req.Source, got.content.Size); err != nil {
 		return err
+	}
+	if total < 0 && got.content.Size > maxUnsized && req.Location.Scheme != File {
+		return errEndless
 	}
 	if req.buffer {
 		got.data = append(got.data, chunk...)

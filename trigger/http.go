@@ -23,7 +23,7 @@ const (
 	// hintLife bounds how long a server that reuses an ETag can hide a change.
 	hintLife       = time.Hour
 	connectTimeout = 10 * time.Second
-	headerTimeout  = 30 * time.Second
+	pingAfter      = 30 * time.Second
 	maxRetryAfter  = 15 * time.Second
 	maxRedirects   = 10
 )
@@ -34,7 +34,7 @@ var defaultClient = &http.Client{Transport: &http.Transport{
 	DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 	TLSHandshakeTimeout: connectTimeout,
 	ForceAttemptHTTP2:   true,
-	HTTP2:               &http.HTTP2Config{SendPingTimeout: headerTimeout},
+	HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter},
 	MaxIdleConnsPerHost: slotsPerHost,
 	IdleConnTimeout:     90 * time.Second,
 }}
@@ -56,12 +56,16 @@ func (r *Reader) openHTTP(ctx context.Context, req request, known hint) (respons
 		return response{}, errors.New("the URL is not valid\nMake locations with Parse")
 	}
 	headers := req.Headers
+	var read awsclient.ContentRead
 	for range maxRedirects + 1 {
+		if err := req.slot.moveTo(ctx, hostPort(u)); err != nil {
+			return response{}, err
+		}
 		target, etag := hashing.Fields(u.String()), ""
 		if req.conditional && known.holdsFor(target) {
 			etag = known.Content.ETag
 		}
-		resp, err := r.get(ctx, u, headers, etag) //nolint:bodyclose // decode hands it on, or discard closes it
+		resp, err := r.get(ctx, &read, u, headers, etag) //nolint:bodyclose // decode hands it on, or discard closes it
 		if err != nil {
 			return response{}, err
 		}
@@ -102,25 +106,17 @@ func httpHint(header http.Header, target string, known hint) hint {
 	return h
 }
 
-// get makes one request, with timeouts whatever the client's own are.
-func (r *Reader) get(ctx context.Context, u *url.URL, headers map[string]string, etag string) (*http.Response, error) {
+// get makes one of read's requests.
+func (r *Reader) get(ctx context.Context, read *awsclient.ContentRead, u *url.URL, headers map[string]string, etag string) (*http.Response, error) {
 	header, err := requestHeader(headers, etag)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(ctx)
 	req := &http.Request{Method: http.MethodGet, URL: u, Header: header, Host: header.Get("Host")}
-	timer := time.AfterFunc(headerTimeout, cancel)
-	resp, err := r.http.Do(req.WithContext(ctx))
-	late := !timer.Stop()
+	resp, err := read.Do(r.http, req.WithContext(ctx))
 	if err != nil {
-		cancel()
-		if late {
-			err = fmt.Errorf("timed out: no answer within %s", headerTimeout)
-		}
 		return nil, connectionError(err)
 	}
-	resp.Body = awsclient.GuardBody(resp.Body, cancel)
 	return resp, nil
 }
 

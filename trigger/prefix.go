@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -17,7 +18,12 @@ import (
 	"github.com/restack/restack/internal/hashing"
 )
 
-const prefixWorkers = 16
+const (
+	prefixWorkers = 16
+	maxPages      = 1000 // of up to 1,000 objects each
+)
+
+const narrowThePrefix = "Use a prefix that holds fewer objects, or check the endpoint"
 
 // hashPrefix hashes the sorted relative keys, each with the hash of its object.
 func (r *Reader) hashPrefix(ctx context.Context, src Source) (Content, error) {
@@ -75,17 +81,9 @@ func (r *Reader) list(ctx context.Context, src Source) ([]types.Object, string, 
 		return nil, "", err
 	}
 	var objects []types.Object
-	err = b.call(ctx, func(route func(*s3.Options)) error {
-		objects = nil
-		pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &loc.Bucket, Prefix: awsclient.Optional(loc.Key)})
-		for pages.HasMorePages() {
-			page, err := pages.NextPage(ctx, route)
-			if err != nil {
-				return err
-			}
-			objects = append(objects, slices.DeleteFunc(page.Contents, isFolderMarker)...)
-		}
-		return nil
+	err = b.call(ctx, func(route func(*s3.Options)) (err error) {
+		objects, err = b.listAll(ctx, loc.Key, route)
+		return err
 	})
 	switch {
 	case awsclient.StatusCode(err) == http.StatusForbidden:
@@ -98,6 +96,25 @@ func (r *Reader) list(ctx context.Context, src Source) ([]types.Object, string, 
 	r.learnRegion(b)
 	slices.SortFunc(objects, func(a, b types.Object) int { return strings.Compare(aws.ToString(a.Key), aws.ToString(b.Key)) })
 	return objects, b.region, nil
+}
+
+// listAll gives the pages one deadline between them, since each may come in time and still name another.
+func (b *bucket) listAll(ctx context.Context, prefix string, route func(*s3.Options)) (objects []types.Object, err error) {
+	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: awsclient.Optional(prefix)})
+	for n, began := 0, time.Now(); pages.HasMorePages(); n++ {
+		if n == maxPages {
+			return nil, fmt.Errorf("the listing has not ended after %d pages\n%s", maxPages, narrowThePrefix)
+		}
+		if time.Since(began) >= awsclient.ReadDeadline {
+			return nil, fmt.Errorf("timed out: the listing has not ended after %s\n%s", awsclient.ReadDeadline, narrowThePrefix)
+		}
+		page, err := pages.NextPage(ctx, route)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, slices.DeleteFunc(page.Contents, isFolderMarker)...)
+	}
+	return objects, nil
 }
 
 // isFolderMarker tells the empty objects that the console makes for folders.

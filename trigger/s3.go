@@ -72,14 +72,12 @@ func (r *Reader) openS3(ctx context.Context, req request, known hint) (response,
 	if req.conditional && known.usable() {
 		in.IfNoneMatch = &known.Content.ETag
 	}
-	ctx, cancel := context.WithCancel(ctx)
 	var out *s3.GetObjectOutput
 	err = b.call(ctx, func(route func(*s3.Options)) (err error) {
 		out, err = b.client.GetObject(ctx, in, route)
 		return err
 	})
 	if err != nil {
-		cancel()
 		if in.IfNoneMatch == nil || awsclient.StatusCode(err) != http.StatusNotModified {
 			return response{}, s3Error(loc, err)
 		}
@@ -87,7 +85,7 @@ func (r *Reader) openS3(ctx context.Context, req request, known hint) (response,
 		return response{hint: confirmed(known, b, errorHeader(err))}, nil
 	}
 	r.learnRegion(b)
-	resp := response{body: awsclient.GuardBody(out.Body, cancel), length: -1}
+	resp := response{body: out.Body, length: -1}
 	if out.ContentLength != nil {
 		resp.length = *out.ContentLength
 	}

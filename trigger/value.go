@@ -66,6 +66,7 @@ func (r *Reader) fetchValue(ctx context.Context, src Source) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
+	cfg = awsclient.ForContent(cfg)
 	cfg.Region = src.Location.Region
 	if src.Location.Scheme == SSM {
 		return getParameter(ctx, cfg, src.Location.Key)

@@ -141,6 +141,9 @@ func outermost(err error) error {
 }
 
 func reason(err error) string {
+	if limit := AsLimit(err); limit != nil {
+		return limit.Error()
+	}
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		if message := api.ErrorMessage(); message != "" && message != api.ErrorCode() {
 			return api.ErrorCode() + ": " + message

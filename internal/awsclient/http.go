@@ -2,7 +2,6 @@ package awsclient
 
 import (
 	"context"
-	"io"
 	"net"
 	"net/http"
 	"time"
@@ -14,7 +13,6 @@ import (
 const (
 	connectTimeout = 10 * time.Second
 	headerTimeout  = time.Minute
-	stallTimeout   = 30 * time.Second
 	connsPerHost   = 128 // keeps thousands of callers within the open-file limit
 )
 
@@ -36,9 +34,12 @@ func shareClient(client aws.HTTPClient) aws.HTTPClient {
 	if client == nil {
 		client = newHTTPClient()
 	}
-	c := guardedClient{client, client}
+	c := sharedClient{client, client, client}
 	if buildable, ok := client.(*awshttp.BuildableClient); ok {
 		c.patient = buildable.WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = 0 })
+		// Content has its own connections, so that slow downloads hold none that other calls
+		// need. Its reader bounds them: a wait for one here would count against the server.
+		c.content = buildable.WithTransportOptions(func(t *http.Transport) { t.MaxConnsPerHost = 0 })
 	}
 	return c
 }
@@ -48,9 +49,9 @@ type patientKey struct{}
 // Patient marks calls whose answer may take as long as ctx allows, such as a function's.
 func Patient(ctx context.Context) context.Context { return context.WithValue(ctx, patientKey{}, true) }
 
-type guardedClient struct{ next, patient aws.HTTPClient }
+type sharedClient struct{ next, patient, content aws.HTTPClient }
 
-func (c guardedClient) Do(req *http.Request) (*http.Response, error) {
+func (c sharedClient) Do(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
 	if ctx.Value(patientKey{}) != nil {
 		c.next = c.patient
@@ -60,36 +61,6 @@ func (c guardedClient) Do(req *http.Request) (*http.Response, error) {
 		cancel()
 		return resp, err
 	}
-	resp.Body = GuardBody(resp.Body, cancel)
+	resp.Body = &timedBody{body: resp.Body, cancel: cancel, length: resp.ContentLength, retry: true}
 	return resp, nil
 }
-
-// GuardBody fails a Read that waits too long, by calling cancel, which must
-// abort the request that body answers. Close calls cancel too.
-func GuardBody(body io.ReadCloser, cancel func()) io.ReadCloser {
-	return &guardedBody{body, cancel}
-}
-
-type guardedBody struct {
-	body   io.ReadCloser
-	cancel func()
-}
-
-func (b *guardedBody) Read(p []byte) (int, error) {
-	timer := time.AfterFunc(stallTimeout, b.cancel)
-	n, err := b.body.Read(p)
-	if !timer.Stop() {
-		return n, stallError{}
-	}
-	return n, err
-}
-
-func (b *guardedBody) Close() error {
-	defer b.cancel()
-	return b.body.Close()
-}
-
-type stallError struct{}
-
-func (stallError) Error() string { return "timed out: no data for " + stallTimeout.String() }
-func (stallError) Timeout() bool { return true }
