@@ -10,6 +10,7 @@ import (
 
 // collect takes in the answers that came after their timeout. wanted is the provider that the spec names now.
 func (s *state) collect(ctx context.Context, session *awsclient.Session, wanted provider) error {
+	clampSent(s.Unanswered)
 	var waiting []message
 	for _, m := range s.Unanswered {
 		// The time is read first, so that an answer at the last moment is still found.
@@ -25,6 +26,18 @@ func (s *state) collect(ctx context.Context, session *awsclient.Session, wanted 
 	}
 	s.Unanswered = waiting
 	return nil
+}
+
+// clampSent dates from now each message that a machine whose clock is ahead has dated in the future.
+// It reports whether there was one. Unless that is stored, each process would start the wait again.
+func clampSent(messages []message) (changed bool) {
+	now := time.Now()
+	for i := range messages {
+		if messages[i].Sent.After(now) {
+			messages[i].Sent, changed = now, true
+		}
+	}
+	return changed
 }
 
 func (s *state) takeInLate(m message, a answer, wanted provider) {

@@ -10,6 +10,11 @@ import (
 
 func (r *runner) runSpoken(ctx context.Context) (reconcile.Outcome, error) {
 	sp := r.Spoken
+	if clampSent(r.State.Unanswered); clampSent(sp.Queue) {
+		if err := r.checkpoint(ctx); err != nil {
+			return reconcile.Outcome{}, err
+		}
+	}
 	for r.emptyMailboxes(ctx); len(sp.Queue) > 0; r.emptyMailboxes(ctx) {
 		a, err := r.exchange(ctx, &sp.Queue[0])
 		if err != nil {
