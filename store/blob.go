@@ -63,8 +63,13 @@ func (s *Store) Sweep(ctx context.Context) error {
 	if err != nil && !errors.Is(err, errAbsent) {
 		return s.wrap(err)
 	}
-	if plain, err := s.key.open(sweepName, it.data); err == nil && json.Unmarshal(plain, &last) == nil && time.Since(last.Time) < sweepEvery {
-		return nil
+	if plain, err := s.key.open(sweepName, it.data); err == nil && json.Unmarshal(plain, &last) == nil {
+		switch age := time.Since(last.Time); {
+		case age < 0: // a clock that is ahead wrote it, perhaps a moment ago, so the wait starts now
+			return s.putSweep(ctx, sweep{time.Now(), last.Unused})
+		case age < sweepEvery:
+			return nil
+		}
 	}
 	unused, err := s.unusedBlobs(ctx)
 	if err != nil {
@@ -78,8 +83,12 @@ func (s *Store) Sweep(ctx context.Context) error {
 			return s.wrap(err)
 		}
 	}
-	plain, _ := json.Marshal(next) // plain fields always encode
-	_, err = s.backend.put(ctx, sweepName, s.key.seal(sweepName, plain), anyVersion)
+	return s.putSweep(ctx, next)
+}
+
+func (s *Store) putSweep(ctx context.Context, sw sweep) error {
+	plain, _ := json.Marshal(sw) // plain fields always encode
+	_, err := s.backend.put(ctx, sweepName, s.key.seal(sweepName, plain), anyVersion)
 	return s.wrap(err)
 }
 

@@ -50,6 +50,11 @@ func (s *Store) readCache(ctx context.Context) (map[string]cacheEntry, string, e
 	if err != nil || gob.NewDecoder(bytes.NewReader(plain)).Decode(&entries) != nil {
 		clear(entries)
 	}
+	// An entry from a clock that is ahead would outstay cacheLife.
+	now := time.Now().Unix()
+	for key, e := range entries {
+		entries[key] = cacheEntry{e.Value, min(e.Used, now)}
+	}
 	return entries, it.version, nil
 }
 
