@@ -26,11 +26,16 @@ func Owned(rec *store.Record, own string) bool {
 }
 
 // LastDeployed returns when restack's last successful operation ended, unless anyone's began later.
+// A time in the future is from a clock that is ahead, and would hide all that is written until then.
 func LastDeployed(rec *store.Record, began time.Time) time.Time {
 	for _, e := range slices.Backward(rec.History) {
-		if e.Result == store.Succeeded && e.Time.After(began) {
+		if e.Result != store.Succeeded {
+			continue
+		}
+		if e.Time.After(began) && !e.Time.After(time.Now()) {
 			return e.Time
 		}
+		break
 	}
 	return began
 }
