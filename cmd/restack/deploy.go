@@ -7,7 +7,6 @@ import (
 	"github.com/restack/restack/internal/config"
 	"github.com/restack/restack/internal/report"
 	"github.com/restack/restack/reconcile"
-	"github.com/restack/restack/store"
 )
 
 type deployCommand struct {
@@ -58,11 +57,5 @@ func (a *app) deploySession(ctx context.Context, deploy config.Deploy) (_ *sessi
 	if err != nil {
 		return nil, err
 	}
-	return a.newSession(ctx, state, func(env config.Env) []reconcile.Node {
-		node, err := deploy.Node(env)
-		if err != nil { // a parameter file has changed since the check
-			node = reconcile.Node{Address: "stack." + deploy.Name, Standalone: true, Locate: func(context.Context) (store.Key, error) { return store.Key{}, err }}
-		}
-		return []reconcile.Node{node}
-	})
+	return a.newSession(ctx, state, deploy)
 }

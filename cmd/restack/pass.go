@@ -36,18 +36,17 @@ type session struct {
 	progress *report.Progress
 	pass     reconcile.Pass
 	targets  []notify.Target
-	// nodes makes the pass's nodes for an Env.
-	nodes func(config.Env) []reconcile.Node
+	declared config.Declaration
 	// asked holds what a person has been asked to approve.
 	asked map[store.Key]store.Approval
 }
 
-func (a *app) newSession(ctx context.Context, state *store.Store, nodes func(config.Env) []reconcile.Node) (*session, error) {
+func (a *app) newSession(ctx context.Context, state *store.Store, declared config.Declaration) (*session, error) {
 	cache, err := state.Cache(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{app: a, state: state, cache: cache, progress: report.NewProgress(a.errs), nodes: nodes, asked: map[store.Key]store.Approval{}}
+	s := &session{app: a, state: state, cache: cache, progress: report.NewProgress(a.errs), declared: declared, asked: map[store.Key]store.Approval{}}
 	s.renew()
 	return s, nil
 }
@@ -58,10 +57,7 @@ func (s *session) renew() {
 	if !s.Quiet {
 		sources.Progress, s.pass.OnEvent = s.progress.Transfer, s.progress.Event
 	}
-	env := config.NewEnv(s.aws(), sources)
-	if s.pass.Kinds = env.Kinds(); s.nodes != nil {
-		s.pass.Nodes = s.nodes(env)
-	}
+	s.pass = config.Wire(s.pass, s.declared, s.aws(), sources)
 }
 
 // configSession is a session on the config's nodes.
@@ -74,11 +70,11 @@ func (a *app) configSession(ctx context.Context, mode access) (*session, error) 
 	if err != nil {
 		return nil, err
 	}
-	s, err := a.newSession(ctx, state, cfg.Nodes)
+	s, err := a.newSession(ctx, state, cfg)
 	if err != nil {
 		return nil, err
 	}
-	s.targets, s.pass.Config = cfg.Notifications, cfg.Digest
+	s.targets = cfg.Notifications
 	return s, nil
 }
 

@@ -207,11 +207,7 @@ var soloRecipe = config.Deploy{
 // with runs the step on a stack that no config declares.
 func with(w *passtest.World, recipe config.Deploy, step passtest.Step) passtest.Step {
 	return func(e *reconcile.Engine, ctx context.Context, p reconcile.Pass) ([]reconcile.Result, error) {
-		env := config.NewEnv(awsclient.NewPool(awsclient.Options{Base: new(w.AWS.Config())}), trigger.Options{})
-		node, err := recipe.Node(env)
-		w.Must(err)
-		p.Nodes, p.Kinds, p.Config = []reconcile.Node{node}, env.Kinds(), ""
-		return step(e, ctx, p)
+		return step(e, ctx, config.Wire(p, recipe, awsclient.NewPool(awsclient.Options{Base: new(w.AWS.Config())}), trigger.Options{}))
 	}
 }
 

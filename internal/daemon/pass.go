@@ -28,11 +28,9 @@ func (d *daemon) startPass(ctx context.Context) chan struct{} {
 }
 
 func (p *pass) run(ctx context.Context, surveyed chan<- struct{}) {
-	env := config.NewEnv(p.Pool, trigger.Options{Cache: p.cache})
-	nodes, acting := p.config.Nodes(env), false
-	p.board.declare(nodes)
-	results, err := p.engine.Apply(ctx, reconcile.Pass{
-		Nodes: nodes, Kinds: env.Kinds(), Settle: p.Settle, Unattended: true, Config: p.config.Digest, Tenure: p.tenure,
+	acting := false
+	wired := config.Wire(reconcile.Pass{
+		Settle: p.Settle, Unattended: true, Tenure: p.tenure,
 		Resting: p.board.resting, Retired: p.retired, OnEvent: p.onEvent,
 		OnResult: func(r reconcile.Result) { p.onResult(ctx, r) },
 		OnSurveyed: func() {
@@ -40,7 +38,9 @@ func (p *pass) run(ctx context.Context, surveyed chan<- struct{}) {
 			p.Monitor.Checked(nil)
 			close(surveyed)
 		},
-	})
+	}, p.config, p.Pool, trigger.Options{Cache: p.cache})
+	p.board.declare(wired.Nodes)
+	results, err := p.engine.Apply(ctx, wired)
 	if !acting {
 		p.Monitor.Checked(err)
 		close(surveyed)

@@ -85,8 +85,7 @@ func (w *World) Try(ctx context.Context, step Step, pass reconcile.Pass) ([]reco
 	state, base := w.State(), w.AWS.Config()
 	cache, err := state.Cache(ctx)
 	w.Must(err)
-	env := config.NewEnv(awsclient.NewPool(awsclient.Options{Base: &base}), trigger.Options{Cache: cache})
-	pass.Nodes, pass.Kinds, pass.Config = cfg.Nodes(env), env.Kinds(), cfg.Digest
+	pass = config.Wire(pass, cfg, awsclient.NewPool(awsclient.Options{Base: &base}), trigger.Options{Cache: cache})
 	w.AWS.ResetCalls()
 	results, err := step(reconcile.New(state, 0), ctx, pass)
 	w.Must(cache.Save(w.Context()))
