@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"maps"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"sync"
 	"time"
@@ -49,6 +50,11 @@ type Options struct {
 	Supervisor func(state string)
 	// Watchdog, unless zero, is how long the supervisor waits for a sign of life.
 	Watchdog time.Duration
+
+	// HTTPClient, if set, reads HTTP locations.
+	HTTPClient *http.Client
+	// Apply, if set, is called in place of the engine's method, so that a test can watch each pass.
+	Apply func(*reconcile.Engine, context.Context, reconcile.Pass) ([]reconcile.Result, error)
 }
 
 type daemon struct {
@@ -70,6 +76,9 @@ func Run(ctx context.Context, opts Options) error {
 	cache, err := opts.State.Cache(ctx)
 	if err != nil {
 		return err
+	}
+	if opts.Apply == nil {
+		opts.Apply = (*reconcile.Engine).Apply
 	}
 	d := &daemon{
 		Options: opts, engine: reconcile.New(opts.State, opts.Concurrency), cache: cache,

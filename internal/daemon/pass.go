@@ -38,9 +38,9 @@ func (p *pass) run(ctx context.Context, surveyed chan<- struct{}) {
 			p.Monitor.Checked(nil)
 			close(surveyed)
 		},
-	}, p.config, p.Pool, trigger.Options{Cache: p.cache})
+	}, p.config, p.Pool, trigger.Options{Cache: p.cache, HTTPClient: p.HTTPClient})
 	p.board.declare(wired.Nodes)
-	results, err := p.engine.Apply(ctx, wired)
+	results, err := p.Apply(p.engine, ctx, wired)
 	if !acting {
 		p.Monitor.Checked(err)
 		close(surveyed)

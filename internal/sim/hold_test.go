@@ -66,7 +66,7 @@ func (w *world) runApproving(how launch) *process {
 
 type changeSet struct{ stack, name string }
 
-func (p *process) noteChangeSet(r *http.Request) (*http.Request, error) {
+func noteChangeSet(r *http.Request) (*http.Request, error) {
 	if r.Method != http.MethodPost || r.Body == nil {
 		return r, nil
 	}
@@ -75,6 +75,7 @@ func (p *process) noteChangeSet(r *http.Request) (*http.Request, error) {
 		return nil, err
 	}
 	if form, _ := url.ParseQuery(string(data)); form.Get("Action") == "CreateChangeSet" {
+		p := passOf(r.Context())
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.changeSets = append(p.changeSets, changeSet{form.Get("StackName"), form.Get("ChangeSetName")})
@@ -84,7 +85,10 @@ func (p *process) noteChangeSet(r *http.Request) (*http.Request, error) {
 	return r, nil
 }
 
-func (w *world) checkChangeSets(p *process) {
+func (w *world) checkChangeSets(p *pass) {
+	if p.stopped {
+		return // a daemon exits within seconds, however slow AWS is, and a later preview deletes what it left
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, c := range slices.Compact(p.changeSets) {

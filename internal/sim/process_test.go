@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,8 +35,8 @@ type launch struct {
 	only []string
 	// These are flags of apply, and commands in its place.
 	force, prune, rollback, destroy bool
-	// watching makes it a daemon's pass.
-	watching bool
+	// watching, unless zero, makes it a daemon.
+	watching watching
 	// crashAt counts calls from 1. With after set, that call has its effect.
 	crashAt int
 	after   bool
@@ -46,8 +45,8 @@ type launch struct {
 func (w *world) anyLaunch() (how launch) {
 	if w.chance(3) {
 		how.hook = pick(w, w.stacks...)
-	} else {
-		how.watching = w.chance(3)
+	} else if w.chance(3) {
+		how.watching = w.anyWatching()
 	}
 	if w.chance(2) {
 		how.crashAt, how.after = 1+w.dice.IntN(pick(w, 15, 40)), w.chance(2)
@@ -66,13 +65,10 @@ type process struct {
 	crashed atomic.Bool
 	done    chan struct{}
 
-	mu      sync.Mutex
-	ended   time.Time
-	events  []reconcile.Event
-	results []reconcile.Result
-	err     error
-	// changeSets are those that it asked to have created.
-	changeSets []changeSet
+	mu    sync.Mutex
+	ended time.Time
+	// last is the pass that ended last.
+	last *pass
 }
 
 func (w *world) start(how launch) *process {
@@ -83,19 +79,26 @@ func (w *world) start(how launch) *process {
 	for name, value := range w.vars {
 		opts.Vars = append(opts.Vars, name+"="+value)
 	}
-	if how.hook != nil {
+	run := p.runCommand
+	switch {
+	case how.hook != nil:
 		w.say("%s starts as a hook for %s", p.name, how.hook.name)
-	} else {
+	case how.watching != watching{}:
+		w.say("%s starts as a daemon: %+v", p.name, how.watching)
+		run = p.runDaemon
+	default:
 		w.say("%s starts", p.name)
 	}
 	w.running.Go(func() {
 		defer close(p.done)
 		defer cancel()
-		p.results, p.err = p.apply(ctx, opts)
+		run(ctx, opts)
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			w.failf("%s never ended", p.name)
 		}
-		p.end()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.ended = time.Now()
 	})
 	return p
 }
@@ -107,15 +110,25 @@ func (w *world) run(how launch) *process {
 	return p
 }
 
-// apply is wired as the command is.
-func (p *process) apply(ctx context.Context, opts config.Options) ([]reconcile.Result, error) {
+// connect gives the process its own network, and opens the state over it.
+func (p *process) connect(ctx context.Context) (*awsclient.Pool, *http.Client, *store.Store, error) {
+	base, client := p.w.aws.Config(), p.w.aws.HTTPClient()
+	client.Transport, base.HTTPClient = p, client
+	state, err := p.w.state.open(ctx, p.w, base)
+	return awsclient.NewPool(awsclient.Options{Base: &base}), client, state, err
+}
+
+func (p *process) runCommand(ctx context.Context, opts config.Options) {
+	ctx, only := p.beginPass(ctx, p.name)
+	only.end(p.command(ctx, opts, only.event))
+}
+
+func (p *process) command(ctx context.Context, opts config.Options, onEvent func(reconcile.Event)) ([]reconcile.Result, error) {
 	cfg, err := config.Load(opts)
 	if err != nil {
 		return nil, err
 	}
-	base, client := p.w.aws.Config(), p.w.aws.HTTPClient()
-	client.Transport, base.HTTPClient = p, client
-	state, err := p.w.state.open(ctx, p.w, base)
+	pool, client, state, err := p.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -123,13 +136,9 @@ func (p *process) apply(ctx context.Context, opts config.Options) ([]reconcile.R
 	if err != nil {
 		return nil, err
 	}
-	env := config.NewEnv(awsclient.NewPool(awsclient.Options{Base: &base}), trigger.Options{Cache: cache, HTTPClient: client})
-	pass := reconcile.Pass{Nodes: cfg.Nodes(env), Kinds: env.Kinds(), OnEvent: p.event, Addresses: p.only, Force: p.force}
+	pass := config.Wire(reconcile.Pass{OnEvent: onEvent, Addresses: p.only, Force: p.force}, cfg, pool, trigger.Options{Cache: cache, HTTPClient: client})
 	if p.prune {
 		pass.Prune = func([]reconcile.Result) error { return nil }
-	}
-	if p.watching {
-		pass.Settle, pass.Unattended = 5*time.Second, true
 	}
 	if p.hook != nil {
 		pass.Wait, pass.Changed = true, func(location string) bool { return location == p.hook.location }
@@ -171,24 +180,23 @@ func (p *process) ranAt(at time.Time) bool {
 	return !p.began.After(at) && (p.ended.IsZero() || !p.ended.Before(at))
 }
 
-func (p *process) event(e reconcile.Event) {
+func (p *process) gone() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.events = append(p.events, e); e.Resource == "" {
-		p.w.say("%s %s: %s %v %s", p.name, e.Address, e.Action, e.Reasons, e.Message)
-	}
+	return p.crashed.Load() || !p.ended.IsZero()
 }
 
-// RoundTrip is the process's network, on which nothing passes after a crash.
+// RoundTrip is the process's network, on which nothing passes after a crash or an exit.
 func (p *process) RoundTrip(r *http.Request) (*http.Response, error) {
+	if p.gone() {
+		return nil, context.Canceled
+	}
 	fatal := int(p.calls.Add(1)) == p.crashAt
 	if fatal && !p.after {
 		p.crash()
-	}
-	if p.crashed.Load() {
 		return nil, context.Canceled
 	}
-	r, err := p.noteChangeSet(r)
+	r, err := noteChangeSet(r)
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +204,7 @@ func (p *process) RoundTrip(r *http.Request) (*http.Response, error) {
 	if fatal {
 		p.crash()
 	}
-	if err == nil && p.crashed.Load() {
+	if err == nil && p.gone() {
 		return nil, errors.Join(context.Canceled, response.Body.Close())
 	}
 	return response, err
@@ -209,28 +217,4 @@ func (p *process) crash() {
 	p.w.say("%s crashes at call %d (after its effect: %t)", p.name, p.crashAt, p.after)
 }
 
-func (p *process) end() {
-	p.mu.Lock()
-	p.ended = time.Now()
-	p.mu.Unlock()
-	if p.crashed.Load() {
-		return
-	}
-	text := ""
-	for _, r := range p.results {
-		text += fmt.Sprintf(" [%s %s %s %v]", r.Address, r.Action, r.Status, r.Err)
-	}
-	p.w.say("%s ends:%s %v", p.name, text, p.err)
-	for _, f := range p.w.features {
-		if f.ended != nil {
-			f.ended(p)
-		}
-	}
-}
-
-func (p *process) converged() bool {
-	return p.err == nil && len(p.results) > 0 &&
-		!slices.ContainsFunc(p.results, func(r reconcile.Result) bool {
-			return r.Status != reconcile.Converged && r.Status != reconcile.Orphaned
-		})
-}
+func (p *process) converged() bool { return p.last.converged() }

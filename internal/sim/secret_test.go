@@ -26,7 +26,7 @@ var _ = register(func(w *world) feature {
 	return feature{moves: []move{{1, rotate}}, ended: w.checkOutput, check: w.checkStored}
 })
 
-func (w *world) checkOutput(p *process) {
+func (w *world) checkOutput(p *pass) {
 	w.noSecret(p.name+"'s events and error", fmt.Sprint(p.events, p.err))
 	for _, r := range p.results {
 		shown := visible(r.Values)

@@ -92,7 +92,7 @@ func (d *table) publish(name string) {
 // rollBack waits for its own process, so that no release blurs what was left.
 func (d *table) rollBack() {
 	how := d.w.anyLaunch()
-	how.hook, how.watching, how.rollback, how.only = nil, false, true, []string{d.address()}
+	how.hook, how.watching, how.rollback, how.only = nil, watching{}, true, []string{d.address()}
 	before, left := d.rollback(), d.left.now()
 	d.left.set("")
 	d.w.say("someone rolls data back")

@@ -21,7 +21,7 @@ var _ = register(func(w *world) feature {
 		w.publish(s, pick(w, "A", "A", "B", "B", "C", failing, s.editions.now()))
 		if w.chance(2) {
 			how := w.anyLaunch()
-			how.hook = s
+			how.hook, how.watching = s, watching{}
 			w.start(how)
 		}
 	}
@@ -105,8 +105,9 @@ func (w *world) checkTemplates() {
 }
 
 // checkHook demands that a hook succeeds only once its upload, or a later one, has been deployed.
-func (w *world) checkHook(p *process) {
-	if p.hook == nil || !p.converged() {
+func (w *world) checkHook(ended *pass) {
+	p := ended.process
+	if p.hook == nil || !ended.converged() {
 		return
 	}
 	for _, op := range slices.Backward(w.aws.Operations(p.hook.name)) {

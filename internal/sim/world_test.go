@@ -20,10 +20,10 @@ import (
 // feature is what one file adds to a run. Every part is optional.
 type feature struct {
 	moves []move
-	// sending sees each call before it has any effect, and ended each process that was not crashed.
+	// sending sees each call before it has any effect, and ended each pass that no crash cut short.
 	// Both run in the process's goroutines.
 	sending func(awsfake.Call)
-	ended   func(*process)
+	ended   func(*pass)
 	// heal takes away whatever would stop a pass from converging.
 	heal func()
 	// check runs once all has converged.
