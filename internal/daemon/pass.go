@@ -50,7 +50,7 @@ func (p *pass) run(ctx context.Context, surveyed chan<- struct{}) {
 	}
 	p.board.passEnded(err)
 	if err == nil && !p.retired() {
-		p.keep(results)
+		p.forgetRemoved(wired.Nodes, results)
 	}
 	// What this pass had to leave may have been freed since it looked.
 	if p.board.now() != p.began && p.board.anyWaiting() {
@@ -61,8 +61,12 @@ func (p *pass) run(ctx context.Context, surveyed chan<- struct{}) {
 
 func (p *pass) retired() bool { return p.board.now().configs != p.began.configs }
 
-func (p *pass) keep(results []reconcile.Result) {
-	addresses := make(map[string]bool, len(results))
+// forgetRemoved spares a node with no result, which an earlier pass is still reading, and a result with no node, which is an orphan.
+func (p *pass) forgetRemoved(nodes []reconcile.Node, results []reconcile.Result) {
+	addresses := make(map[string]bool, len(nodes))
+	for _, n := range nodes {
+		addresses[n.Address] = true
+	}
 	for _, r := range results {
 		addresses[r.Address] = true
 	}
