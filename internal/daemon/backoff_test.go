@@ -60,26 +60,26 @@ func TestFixOfFailedRevisionIsSeenAtOnce(t *testing.T) {
 	})
 }
 
-func TestEventsWakeAndEndRests(t *testing.T) {
-	b := newBoard(slog.New(slog.DiscardHandler), time.Hour)
-	b.declare([]reconcile.Node{{Address: "stack.app", Locations: []string{"s3://src/app.yaml"}}})
-	touch := func(key string) bool {
+func TestEventsWakeAndEndBackoff(t *testing.T) {
+	b := newTracker(slog.New(slog.DiscardHandler), time.Hour)
+	b.setNodes([]reconcile.Node{{Address: "stack.app", Locations: []string{"s3://src/app.yaml"}}})
+	contentChanged := func(key string) bool {
 		l, err := trigger.Parse("s3://src/"+key, ".")
 		if err != nil {
 			t.Fatal(err)
 		}
-		return b.touch([]trigger.Location{l})
+		return b.contentChanged([]trigger.Location{l})
 	}
 	r := reconcile.Result{Address: "stack.app", Status: reconcile.Converged, Contents: []store.Content{{Location: "s3://src/child.yaml"}}}
-	if b.observe(r, false); touch("junk") || !touch("app.yaml") || !touch("child.yaml") {
+	if b.observe(r, false); contentChanged("junk") || !contentChanged("app.yaml") || !contentChanged("child.yaml") {
 		t.Error("only content in use must wake")
 	}
 	r.Status, r.Err = reconcile.Failed, errors.New("s3://src/new.yaml does not exist")
-	for key, rests := range map[string]bool{"junk": true, "child.yaml": false, "new.yaml": false} {
+	for key, waits := range map[string]bool{"junk": true, "child.yaml": false, "new.yaml": false} {
 		b.observe(r, false)
 		b.observe(r, false)
-		if touch(key); (b.resting(r.Address) != nil) != rests {
-			t.Errorf("after an event for %s, resting is not %v", key, rests)
+		if contentChanged(key); (b.errorDuringBackoff(r.Address) != nil) != waits {
+			t.Errorf("after an event for %s, its backoff is not %v", key, waits)
 		}
 	}
 }

@@ -62,7 +62,7 @@ type daemon struct {
 	engine   *reconcile.Engine
 	cache    *store.Cache
 	notifier *notify.Notifier
-	board    *board
+	tracker  *tracker
 	// wakeups holds one at most, so that they collapse.
 	wakeups chan struct{}
 	running sync.WaitGroup
@@ -82,7 +82,7 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	d := &daemon{
 		Options: opts, engine: reconcile.New(opts.State, opts.Concurrency), cache: cache,
-		board: newBoard(opts.Log, opts.Interval), wakeups: make(chan struct{}, 1),
+		tracker: newTracker(opts.Log, opts.Interval), wakeups: make(chan struct{}, 1),
 	}
 	d.notifier = notify.New(notify.Options{State: d.State, Pool: d.Pool, Warn: func(err error) {
 		d.Log.Warn("notification failed", "error", err)
@@ -92,7 +92,7 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	d.controlsChanged(ctx)
 	d.Log.Info("watching", "interval", d.Interval.String(), "state", d.Source.State())
-	d.tell(systemd.SdNotifyReady)
+	d.tellSupervisor(systemd.SdNotifyReady)
 	d.loop(ctx)
 	d.stop(context.WithoutCancel(ctx))
 	return nil
@@ -101,7 +101,7 @@ func Run(ctx context.Context, opts Options) error {
 func (d *daemon) loop(ctx context.Context) {
 	poll := time.NewTimer(0)
 	defer poll.Stop()
-	glance, watchdog := time.Tick(cmp.Or(d.Glance, time.Second)), time.Tick(d.Watchdog/3)
+	fileCheck, watchdog := time.Tick(cmp.Or(d.Glance, time.Second)), time.Tick(d.Watchdog/3)
 	// wakeups is nil while a pass is surveying.
 	wakeups := d.wakeups
 	var surveyed chan struct{}
@@ -109,7 +109,7 @@ func (d *daemon) loop(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-poll.C:
-			if d.Source.mended() {
+			if d.Source.loadsAgain() {
 				d.reload()
 			}
 			d.wake()
@@ -120,7 +120,7 @@ func (d *daemon) loop(ctx context.Context) {
 			wakeups, surveyed = d.wakeups, nil
 		case <-d.Hangup:
 			d.reload()
-		case <-glance:
+		case <-fileCheck:
 			if d.Source.changed() {
 				d.reload()
 			}
@@ -128,7 +128,7 @@ func (d *daemon) loop(ctx context.Context) {
 				d.wake()
 			}
 		case <-watchdog:
-			d.tell(systemd.SdNotifyWatchdog)
+			d.tellSupervisor(systemd.SdNotifyWatchdog)
 		}
 	}
 }
@@ -146,15 +146,15 @@ func (d *daemon) wake() {
 }
 
 func (d *daemon) reload() {
-	d.tell(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec())
-	defer d.tell(systemd.SdNotifyReady)
+	d.tellSupervisor(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec())
+	defer d.tellSupervisor(systemd.SdNotifyReady)
 	old := d.Source.current
 	if err := d.Source.load(); err != nil {
 		d.Log.Error("config not reloaded; the last good one stays in use", "error", err)
 	} else {
 		d.Log.Info("config reloaded")
 	}
-	d.board.reloaded(d.Source.current != old)
+	d.tracker.reloaded(d.Source.current != old)
 	d.wake()
 }
 
@@ -175,7 +175,7 @@ func (d *daemon) controlsChanged(ctx context.Context) bool {
 }
 
 func (d *daemon) stop(ctx context.Context) {
-	d.tell(systemd.SdNotifyStopping)
+	d.tellSupervisor(systemd.SdNotifyStopping)
 	d.Log.Info("stopping")
 	ended := make(chan struct{})
 	go func() {
@@ -184,7 +184,7 @@ func (d *daemon) stop(ctx context.Context) {
 	}()
 	select {
 	case <-ended:
-	case <-time.After(passGrace): // the journal makes it safe to leave at any instant
+	case <-time.After(passGrace): // the journal makes it safe to exit at any instant
 	}
 	ctx, cancel := context.WithTimeout(ctx, flushGrace)
 	defer cancel()
@@ -198,7 +198,7 @@ func (d *daemon) saveCache(ctx context.Context) {
 	}
 }
 
-func (d *daemon) tell(state string) {
+func (d *daemon) tellSupervisor(state string) {
 	if d.Supervisor != nil {
 		d.Supervisor(state)
 	}

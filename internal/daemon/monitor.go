@@ -28,8 +28,8 @@ type Monitor struct {
 	mu sync.Mutex
 	// An address has several keys when a rename leaves an orphan.
 	statuses map[string]map[store.Key]reconcile.Status
-	// wellAt is the end of the last good survey, or the start before there is one.
-	wellAt time.Time
+	// lastGoodCheck is the end of the last good survey, or the start before there is one.
+	lastGoodCheck time.Time
 }
 
 // NewMonitor returns a Monitor that is starting.
@@ -38,9 +38,9 @@ func NewMonitor() *Monitor {
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	metrics := promauto.With(registry)
 	m := &Monitor{
-		registry: registry,
-		statuses: map[string]map[store.Key]reconcile.Status{},
-		wellAt:   time.Now(),
+		registry:      registry,
+		statuses:      map[string]map[store.Key]reconcile.Status{},
+		lastGoodCheck: time.Now(),
 		operations: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "restack_operations_total", Help: "Operations that have ended.",
 		}, []string{"action", "result"}),
@@ -109,8 +109,8 @@ func (m *Monitor) Observe(r reconcile.Result) {
 	}
 }
 
-// Keep forgets every other address.
-func (m *Monitor) Keep(addresses map[string]bool) {
+// ForgetExcept forgets every other address.
+func (m *Monitor) ForgetExcept(addresses map[string]bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for address := range m.statuses {
@@ -127,7 +127,7 @@ func (m *Monitor) Checked(err error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.wellAt = time.Now()
+	m.lastGoodCheck = time.Now()
 	m.lastSuccess.SetToCurrentTime()
 }
 
@@ -137,7 +137,7 @@ func (m *Monitor) Handler(stale time.Duration) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if m.sinceWell() > stale {
+		if m.sinceGoodCheck() > stale {
 			http.Error(w, "no check has succeeded for "+stale.String(), http.StatusServiceUnavailable)
 			return
 		}
@@ -146,10 +146,10 @@ func (m *Monitor) Handler(stale time.Duration) http.Handler {
 	return mux
 }
 
-func (m *Monitor) sinceWell() time.Duration {
+func (m *Monitor) sinceGoodCheck() time.Duration {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return time.Since(m.wellAt)
+	return time.Since(m.lastGoodCheck)
 }
 
 func (m *Monitor) count(status reconcile.Status) (n float64) {

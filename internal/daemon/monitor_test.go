@@ -75,9 +75,9 @@ func TestMonitorCountsEachResourceOnce(t *testing.T) {
 	m.Observe(reconcile.Result{Address: "s", Source: true, Status: reconcile.Failed, Err: errors.New("gone")})
 	want(1, 1, 0)
 	m.Observe(reconcile.Result{Address: "s", Source: true, Status: reconcile.Converged})
-	m.Keep(map[string]bool{"a": true, "s": true})
+	m.ForgetExcept(map[string]bool{"a": true, "s": true})
 	want(1, 0, 0)
-	m.Keep(map[string]bool{"s": true})
+	m.ForgetExcept(map[string]bool{"s": true})
 	want(0, 0, 0)
 }
 

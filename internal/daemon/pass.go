@@ -12,54 +12,56 @@ import (
 // pass is one call of Apply.
 type pass struct {
 	*daemon
-	config *config.Config
-	tenure *reconcile.Tenure
-	began  moment
+	config         *config.Config
+	tenure         *reconcile.Tenure
+	changesAtStart changeCount
 	// sent holds the addresses that it has sent a request for.
 	sent sync.Map
 }
 
 // startPass returns a channel that is closed when the pass has stopped surveying.
 func (d *daemon) startPass(ctx context.Context) chan struct{} {
-	p := &pass{daemon: d, config: d.Source.current, tenure: d.Source.tenure, began: d.board.now()}
+	p := &pass{daemon: d, config: d.Source.current, tenure: d.Source.tenure, changesAtStart: d.tracker.changesSoFar()}
 	surveyed := make(chan struct{})
 	d.running.Go(func() { p.run(ctx, surveyed) })
 	return surveyed
 }
 
 func (p *pass) run(ctx context.Context, surveyed chan<- struct{}) {
-	acting := false
+	surveyEnded := false
 	wired := config.Wire(reconcile.Pass{
 		Settle: p.Settle, Unattended: true, Tenure: p.tenure,
-		Resting: p.board.resting, Retired: p.retired, OnEvent: p.onEvent,
+		Resting: p.tracker.errorDuringBackoff, Retired: p.configReplaced, OnEvent: p.onEvent,
 		OnResult: func(r reconcile.Result) { p.onResult(ctx, r) },
 		OnSurveyed: func() {
-			acting = true
+			surveyEnded = true
 			p.Monitor.Checked(nil)
 			close(surveyed)
 		},
 	}, p.config, p.Pool, trigger.Options{Cache: p.cache, HTTPClient: p.HTTPClient})
-	p.board.declare(wired.Nodes)
+	p.tracker.setNodes(wired.Nodes)
 	results, err := p.Apply(p.engine, ctx, wired)
-	if !acting {
+	if !surveyEnded {
 		p.Monitor.Checked(err)
 		close(surveyed)
 	}
 	if ctx.Err() != nil {
 		return
 	}
-	p.board.passEnded(err)
-	if err == nil && !p.retired() {
+	p.tracker.passEnded(err)
+	if err == nil && !p.configReplaced() {
 		p.forgetRemoved(wired.Nodes, results)
 	}
-	// What this pass had to leave may have been freed since it looked.
-	if p.board.now() != p.began && p.board.anyWaiting() {
+	// What this pass had to skip may have been freed since it looked.
+	if p.tracker.changesSoFar() != p.changesAtStart && p.tracker.anyBlockedOrInProgress() {
 		p.wake()
 	}
 	p.saveCache(ctx)
 }
 
-func (p *pass) retired() bool { return p.board.now().configs != p.began.configs }
+func (p *pass) configReplaced() bool {
+	return p.tracker.changesSoFar().configs != p.changesAtStart.configs
+}
 
 // forgetRemoved spares a node with no result, which an earlier pass is still reading, and a result with no node, which is an orphan.
 func (p *pass) forgetRemoved(nodes []reconcile.Node, results []reconcile.Result) {
@@ -70,8 +72,8 @@ func (p *pass) forgetRemoved(nodes []reconcile.Node, results []reconcile.Result)
 	for _, r := range results {
 		addresses[r.Address] = true
 	}
-	p.board.keep(addresses)
-	p.Monitor.Keep(addresses)
+	p.tracker.forgetExcept(addresses)
+	p.Monitor.ForgetExcept(addresses)
 }
 
 func (p *pass) onEvent(e reconcile.Event) {
@@ -89,27 +91,27 @@ func (p *pass) onEvent(e reconcile.Event) {
 }
 
 func (p *pass) onResult(ctx context.Context, r reconcile.Result) {
-	p.board.ran(r)
-	stale := ctx.Err() != nil || p.retired()
+	p.tracker.logOperations(r)
+	stale := ctx.Err() != nil || p.configReplaced()
 	if stale && r.Status != reconcile.Failed {
 		r.Err = nil // stopping is no failure
 	}
 	if !stale {
 		_, sent := p.sent.Load(r.Address)
-		p.board.observe(r, sent)
+		p.tracker.observe(r, sent)
 	}
 	if !stale || len(r.History) > 0 {
 		p.Monitor.Observe(r)
 		p.notifier.Add(p.config.Notifications, r)
 	}
-	// Other passes may have had to leave this record, and this one may go on for long.
-	if (stale || len(r.History) > 0) && p.board.anyWaiting() {
+	// Other passes may have had to skip this record, and this one may go on for long.
+	if (stale || len(r.History) > 0) && p.tracker.anyBlockedOrInProgress() {
 		p.wake()
 	}
 }
 
 func (d *daemon) onUpload(changed []trigger.Location) {
-	if d.board.touch(changed) {
+	if d.tracker.contentChanged(changed) {
 		d.wake()
 	}
 }

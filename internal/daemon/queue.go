@@ -36,7 +36,7 @@ func listenToQueue(ctx context.Context, pool *awsclient.Pool, url string, log *s
 	var retry time.Duration
 	for {
 		began := time.Now()
-		received, err := q.take(ctx)
+		received, err := q.receiveBatch(ctx)
 		if ctx.Err() != nil {
 			return
 		}
@@ -68,8 +68,8 @@ type eventQueue struct {
 	wake func([]trigger.Location)
 }
 
-// take handles one batch of messages, and returns its size.
-func (q eventQueue) take(ctx context.Context) (int, error) {
+// receiveBatch handles one batch of messages, and returns its size.
+func (q eventQueue) receiveBatch(ctx context.Context) (int, error) {
 	cfg, err := q.pool.Config(ctx, awsclient.Identity{Region: queueRegion(q.url)})
 	if err != nil {
 		return 0, err
@@ -89,10 +89,10 @@ func (q eventQueue) take(ctx context.Context) (int, error) {
 	if len(changed) > 0 {
 		q.wake(changed)
 	}
-	return len(out.Messages), q.discard(ctx, client, out.Messages)
+	return len(out.Messages), q.deleteMessages(ctx, client, out.Messages)
 }
 
-func (q eventQueue) discard(ctx context.Context, client *sqs.Client, messages []types.Message) error {
+func (q eventQueue) deleteMessages(ctx context.Context, client *sqs.Client, messages []types.Message) error {
 	in := &sqs.DeleteMessageBatchInput{QueueUrl: &q.url}
 	for i, m := range messages {
 		in.Entries = append(in.Entries, types.DeleteMessageBatchRequestEntry{Id: new(strconv.Itoa(i)), ReceiptHandle: m.ReceiptHandle})

@@ -16,10 +16,10 @@ type Source struct {
 	options config.Options
 	current *config.Config
 	tenure  *reconcile.Tenure
-	// seen is how the files stood before they were last loaded, and moving how they stood at the last glance.
-	seen, moving stamps
-	// refused says that the last load failed.
-	refused bool
+	// atLoad is how the files stood before they were last loaded, and lastChecked how they stood at the last check.
+	atLoad, lastChecked stamps
+	// loadFailed says that the last load failed.
+	loadFailed bool
 }
 
 // stamps describes files by path. One that is missing has no entry.
@@ -46,11 +46,11 @@ func (s *Source) State() string { return s.current.State }
 
 // load keeps the config that it has if the new one will not do.
 func (s *Source) load() (err error) {
-	defer func() { s.refused = err != nil }()
+	defer func() { s.loadFailed = err != nil }()
 	// Files are stamped before they are read, or an edit in between would be missed.
 	// Those that a load brings to light therefore call for another.
 	for range 3 {
-		s.seen = s.stat()
+		s.atLoad = s.stat()
 		cfg, err := config.Load(s.options)
 		if err != nil {
 			return err
@@ -58,7 +58,7 @@ func (s *Source) load() (err error) {
 		if s.current != nil && cfg.State != s.current.State {
 			return fmt.Errorf("the state has moved from %s to %s\nRestart restack to use it", s.current.State, cfg.State)
 		}
-		if s.current, s.tenure = cfg, new(reconcile.Tenure); maps.Equal(s.seen, s.stat()) {
+		if s.current, s.tenure = cfg, new(reconcile.Tenure); maps.Equal(s.atLoad, s.stat()) {
 			break
 		}
 	}
@@ -67,15 +67,15 @@ func (s *Source) load() (err error) {
 
 // changed reports a change once it has stood for two calls, so that a half-written file is not deployed.
 func (s *Source) changed() bool {
-	before := s.moving
-	s.moving = s.stat()
-	return !maps.Equal(s.moving, s.seen) && maps.Equal(s.moving, before)
+	before := s.lastChecked
+	s.lastChecked = s.stat()
+	return !maps.Equal(s.lastChecked, s.atLoad) && maps.Equal(s.lastChecked, before)
 }
 
-// mended reports whether a refused config loads now. Its fault may have been
+// loadsAgain reports whether a refused config loads now. Its fault may have been
 // in a file that the good one does not use, and that is therefore not watched.
-func (s *Source) mended() bool {
-	if !s.refused || !maps.Equal(s.seen, s.stat()) {
+func (s *Source) loadsAgain() bool {
+	if !s.loadFailed || !maps.Equal(s.atLoad, s.stat()) {
 		return false
 	}
 	trial := *s
