@@ -2,11 +2,11 @@ package sim
 
 // One stack's output is another's parameter.
 var _ = register(func(w *world) feature {
-	if w.chance(4) {
+	if w.oneIn(4) {
 		return feature{}
 	}
 	from, to := w.stacks[0], w.stacks[1]
-	to.feeders = append(to.feeders, from)
+	to.dependencies = append(to.dependencies, from)
 	to.parameters = append(to.parameters, "Upstream = "+from.address()+".outputs.Name")
 	return feature{check: func() {
 		above, _ := w.aws.Stack(from.name)

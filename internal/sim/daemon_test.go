@@ -21,10 +21,10 @@ type watching struct {
 	stopAfter time.Duration
 }
 
-func (w *world) anyWatching() watching {
+func (w *world) randomWatching() watching {
 	how := watching{interval: pick(w, 20*time.Second, time.Minute), lastPass: pick(w, 1, 1, 2, 3)}
-	if w.chance(3) {
-		how.stopAfter = 1 + time.Duration(w.dice.Int64N(int64(pick(w, 10*time.Second, time.Minute))))
+	if w.oneIn(3) {
+		how.stopAfter = 1 + time.Duration(w.random.Int64N(int64(pick(w, 10*time.Second, time.Minute))))
 	}
 	return how
 }
@@ -42,14 +42,14 @@ func (p *process) runDaemon(ctx context.Context, opts config.Options) {
 	stoppedAt := make(chan time.Time, 1)
 	context.AfterFunc(ctx, func() { stoppedAt <- time.Now() })
 	if err := p.watch(ctx, opts, stop); err != nil {
-		p.w.say("%s does not start: %v", p.name, err)
+		p.w.logf("%s does not start: %v", p.name, err)
 		p.w.noSecret(p.name+"'s error", err.Error())
 		return
 	}
 	if took := time.Since(<-stoppedAt); took > stopLimit {
 		p.w.failf("%s took %s to stop", p.name, took)
 	}
-	p.w.say("%s has stopped", p.name)
+	p.w.logf("%s has stopped", p.name)
 }
 
 func (p *process) watch(ctx context.Context, opts config.Options, stop func()) error {

@@ -7,7 +7,7 @@ import (
 
 // A block's count grows and shrinks, and its instances import another stack's export.
 var _ = register(func(w *world) feature {
-	if !w.chance(4) {
+	if !w.oneIn(4) {
 		return feature{}
 	}
 	const most = 3
@@ -22,11 +22,11 @@ stack "network" { template = "s3://fleet/network.yaml" }`)
 	var size int
 	var current string
 	resize := func(n int) {
-		w.say("the fleet has %d instances", n)
+		w.logf("the fleet has %d instances", n)
 		size, w.vars["fleet"] = n, strconv.Itoa(n)
 	}
 	publish := func(name string) {
-		w.say("the fleet's template is uploaded as %s", name)
+		w.logf("the fleet's template is uploaded as %s", name)
 		current = name
 		w.aws.PutObject("fleet", "fleet.yaml", fmt.Appendf(nil,
 			"Resources:\n  T: {Type: AWS::SNS::Topic, Properties: {Edition: %s, In: !ImportValue network}}\n", name))
@@ -34,7 +34,7 @@ stack "network" { template = "s3://fleet/network.yaml" }`)
 	resize(2)
 	publish("A")
 	return feature{
-		moves: []move{{1, func() { resize(w.dice.IntN(most + 1)) }}, {2, func() { publish(pick(w, "A", "B")) }}},
+		moves: []move{{1, func() { resize(w.random.IntN(most + 1)) }}, {2, func() { publish(pick(w, "A", "B")) }}},
 		check: func() {
 			for i := range most {
 				name := fmt.Sprint("fleet-", i)

@@ -17,7 +17,7 @@ import (
 
 // Some runs hold nothing. In the others a person now and then approves what is held.
 var _ = register(func(w *world) feature {
-	if w.chance(3) {
+	if w.oneIn(3) {
 		for _, s := range w.stacks {
 			s.arguments = append(s.arguments, "hold = []")
 		}
@@ -37,9 +37,9 @@ func (w *world) approveHeld() (found bool) {
 	for _, rec := range records {
 		if r := reconcile.Recorded(rec); r.Status == reconcile.Held {
 			found = true
-			w.say("%s is approved at %.19s: %v", rec.Address, r.Approval.Digest, rec.Hold.Why)
+			w.logf("%s is approved at %.19s: %v", rec.Address, r.Approval.Digest, rec.Hold.Why)
 			w.approvals = append(w.approvals, approval{time.Now(), rec.Key, r.Approval.Digest})
-			w.ok(w.records.Steer(w.t.Context(), rec.Key, func(c *store.Control) { c.Approval = r.Approval }))
+			w.failOn(w.records.Steer(w.t.Context(), rec.Key, func(c *store.Control) { c.Approval = r.Approval }))
 		}
 	}
 	return found

@@ -4,8 +4,8 @@ import "fmt"
 
 // A parameter file changes while processes run.
 var _ = register(func(w *world) feature {
-	resize := func(s *subject, size string) {
-		w.say("%s's Size is set to %s", s.name, size)
+	resize := func(s *testStack, size string) {
+		w.logf("%s's Size is set to %s", s.name, size)
 		s.values["Size"].set(size)
 		w.write(s.name+".json", fmt.Sprintf(`{"Size": %q}`, size))
 	}

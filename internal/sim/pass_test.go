@@ -38,7 +38,7 @@ func (p *pass) event(e reconcile.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.events = append(p.events, e); e.Resource == "" {
-		p.process.w.say("%s %s: %s %v %s", p.name, e.Address, e.Action, e.Reasons, e.Message)
+		p.process.w.logf("%s %s: %s %v %s", p.name, e.Address, e.Action, e.Reasons, e.Message)
 	}
 }
 
@@ -54,7 +54,7 @@ func (p *pass) end(results []reconcile.Result, err error) {
 	for _, r := range results {
 		text += fmt.Sprintf(" [%s %s %s %v]", r.Address, r.Action, r.Status, r.Err)
 	}
-	w.say("%s ends:%s %v", p.name, text, err)
+	w.logf("%s ends:%s %v", p.name, text, err)
 	for _, f := range w.features {
 		if f.ended != nil {
 			f.ended(p)

@@ -11,22 +11,22 @@ import (
 
 // A person pauses and resumes a stack while processes run.
 var _ = register(func(w *world) feature {
-	if w.chance(2) {
+	if w.oneIn(2) {
 		return feature{}
 	}
 	s := pick(w, w.stacks...)
 	var paused timeline
 	paused.set("false")
-	steer := func(on bool) {
+	setPaused := func(on bool) {
 		// While the control is being written, a process may see either value.
 		paused.set("false")
-		w.ok(w.records.Steer(w.t.Context(), s.key(), func(c *store.Control) { c.Paused = on }))
+		w.failOn(w.records.Steer(w.t.Context(), s.key(), func(c *store.Control) { c.Paused = on }))
 		paused.set(strconv.FormatBool(on))
-		w.say("%s is paused: %t", s.name, on)
+		w.logf("%s is paused: %t", s.name, on)
 	}
 	return feature{
-		moves: []move{{2, func() { steer(paused.now() == "false") }}},
-		heal:  func() { steer(false) },
+		moves:           []move{{2, func() { setPaused(paused.now() == "false") }}},
+		removeObstacles: func() { setPaused(false) },
 		sending: func(call awsfake.Call) {
 			if call.Stack != s.name || call.Token == "" {
 				return

@@ -18,38 +18,38 @@ import (
 )
 
 var _ = register(func(w *world) feature {
-	one := func() { w.start(w.anyLaunch()) }
-	crowd := func() {
+	startOne := func() { w.start(w.randomLaunch()) }
+	startThree := func() {
 		for range 3 {
-			one()
+			startOne()
 		}
 	}
-	return feature{moves: []move{{10, one}, {1, crowd}}}
+	return feature{moves: []move{{10, startOne}, {1, startThree}}}
 })
 
 // launch says how a process runs. The zero value is a bare apply that does not crash.
 type launch struct {
 	// hook makes it apply --changed for this stack's template.
-	hook *subject
+	hook *testStack
 	// only lists its addresses.
 	only []string
 	// These are flags of apply, and commands in its place.
 	force, prune, rollback, destroy bool
 	// watching, unless zero, makes it a daemon.
 	watching watching
-	// crashAt counts calls from 1. With after set, that call has its effect.
-	crashAt int
-	after   bool
+	// crashAt counts calls from 1. With crashAfterEffect set, that call has its effect.
+	crashAt          int
+	crashAfterEffect bool
 }
 
-func (w *world) anyLaunch() (how launch) {
-	if w.chance(3) {
+func (w *world) randomLaunch() (how launch) {
+	if w.oneIn(3) {
 		how.hook = pick(w, w.stacks...)
-	} else if w.chance(3) {
-		how.watching = w.anyWatching()
+	} else if w.oneIn(3) {
+		how.watching = w.randomWatching()
 	}
-	if w.chance(2) {
-		how.crashAt, how.after = 1+w.dice.IntN(pick(w, 15, 40)), w.chance(2)
+	if w.oneIn(2) {
+		how.crashAt, how.crashAfterEffect = 1+w.random.IntN(pick(w, 15, 40)), w.oneIn(2)
 	}
 	return how
 }
@@ -82,12 +82,12 @@ func (w *world) start(how launch) *process {
 	run := p.runCommand
 	switch {
 	case how.hook != nil:
-		w.say("%s starts as a hook for %s", p.name, how.hook.name)
+		w.logf("%s starts as a hook for %s", p.name, how.hook.name)
 	case how.watching != watching{}:
-		w.say("%s starts as a daemon: %+v", p.name, how.watching)
+		w.logf("%s starts as a daemon: %+v", p.name, how.watching)
 		run = p.runDaemon
 	default:
-		w.say("%s starts", p.name)
+		w.logf("%s starts", p.name)
 	}
 	w.running.Go(func() {
 		defer close(p.done)
@@ -146,7 +146,7 @@ func (p *process) command(ctx context.Context, opts config.Options, onEvent func
 	results, err := p.drive(ctx, state, pass)
 	// In S3 the faults reach the cache too, and its loss is only a warning.
 	if err := cache.Save(ctx); ctx.Err() == nil && state.Local() {
-		p.w.ok(err)
+		p.w.failOn(err)
 	}
 	return results, err
 }
@@ -192,7 +192,7 @@ func (p *process) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, context.Canceled
 	}
 	fatal := int(p.calls.Add(1)) == p.crashAt
-	if fatal && !p.after {
+	if fatal && !p.crashAfterEffect {
 		p.crash()
 		return nil, context.Canceled
 	}
@@ -214,7 +214,7 @@ func (p *process) RoundTrip(r *http.Request) (*http.Response, error) {
 func (p *process) crash() {
 	p.cancel()
 	p.crashed.Store(true)
-	p.w.say("%s crashes at call %d (after its effect: %t)", p.name, p.crashAt, p.after)
+	p.w.logf("%s crashes at call %d (after its effect: %t)", p.name, p.crashAt, p.crashAfterEffect)
 }
 
 func (p *process) converged() bool { return p.last.converged() }

@@ -14,7 +14,7 @@ import (
 
 // A custom resource's properties change, and some changes replace it.
 var _ = register(func(w *world) feature {
-	if !w.chance(3) {
+	if !w.oneIn(3) {
 		return feature{}
 	}
 	const function = "arn:aws:lambda:us-east-1:123456789012:function:provider"
@@ -30,7 +30,7 @@ custom_resource "thing" {
   resource_properties = { Value = var.thing }
 }`, mode, function))
 	set := func(value string) {
-		w.say("the custom resource's value is %s", value)
+		w.logf("the custom resource's value is %s", value)
 		w.vars["thing"] = value
 	}
 	set("a1")
@@ -101,7 +101,7 @@ func (p *provider) act(what, request, id, value string) {
 	if p.answered[request] {
 		return
 	}
-	p.w.say("the provider gets %s %s", what, value)
+	p.w.logf("the provider gets %s %s", what, value)
 	switch p.answered[request] = true; {
 	case what == "Delete":
 		delete(p.held, id)

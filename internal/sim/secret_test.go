@@ -7,19 +7,19 @@ import (
 	"github.com/restack/restack/store"
 )
 
-const canary = "CANARY"
+const secretMarker = "CANARY"
 
 // A NoEcho parameter changes, and never shows.
 var _ = register(func(w *world) feature {
-	w.blocks = append(w.blocks, fmt.Sprintf(`variable "key" { sensitive = %t }`, w.chance(2)))
+	w.blocks = append(w.blocks, fmt.Sprintf(`variable "key" { sensitive = %t }`, w.oneIn(2)))
 	keys := &timeline{}
 	for _, s := range w.stacks {
 		s.parameters, s.values["Key"] = append(s.parameters, "Key = var.key"), keys
 	}
 	rotate := func() {
 		w.running.Wait() // a process keeps the variables that it started with
-		w.vars["key"] = canary + pick(w, "-one", "-two", "-three")
-		w.say("the secret is set to %s", w.vars["key"])
+		w.vars["key"] = secretMarker + pick(w, "-one", "-two", "-three")
+		w.logf("the secret is set to %s", w.vars["key"])
 		keys.set(w.vars["key"])
 	}
 	rotate()
@@ -55,7 +55,7 @@ func visible(values store.Values) (texts []string) {
 }
 
 func (w *world) noSecret(place, text string) {
-	if i := strings.Index(text, canary); i >= 0 {
-		w.failf("a secret shows in %s: %q", place, text[max(0, i-80):i+len(canary)])
+	if i := strings.Index(text, secretMarker); i >= 0 {
+		w.failf("a secret shows in %s: %q", place, text[max(0, i-80):i+len(secretMarker)])
 	}
 }

@@ -11,13 +11,13 @@ import (
 func TestSeeds(t *testing.T) {
 	eachSeed(t, func(w *world) {
 		for _, s := range w.stacks {
-			if w.chance(6) {
+			if w.oneIn(6) {
 				w.publish(s, failing)
 			}
 		}
-		w.start(w.anyLaunch())
-		for range 10 + w.dice.IntN(25) {
-			w.pause()
+		w.start(w.randomLaunch())
+		for range 10 + w.random.IntN(25) {
+			w.sleepRandomly()
 			w.move()
 		}
 	})
@@ -36,7 +36,7 @@ func eachSeed(t *testing.T, play func(*world)) {
 	}
 }
 
-// TestCrashAtEveryCall also counts operations, which only a story without faults allows.
+// TestCrashAtEveryCall also counts operations, which only a run without faults allows.
 func TestCrashAtEveryCall(t *testing.T) {
 	stride := int(setting(t, "RESTACK_SIM_STRIDE", 11)) // its cost is the square of the calls
 	for _, state := range states {
@@ -45,7 +45,7 @@ func TestCrashAtEveryCall(t *testing.T) {
 				t.Run(fmt.Sprintf("%s/operation=%d/after=%t", state.name, operations, after), func(t *testing.T) {
 					t.Parallel()
 					call := 1
-					for crashOnce(t, state, operations, launch{crashAt: call, after: after}) {
+					for crashOnce(t, state, operations, launch{crashAt: call, crashAfterEffect: after}) {
 						call += stride
 					}
 					if call <= 4*stride {
@@ -68,7 +68,7 @@ func crashOnce(t *testing.T, state stateKind, operations int, how launch) (crash
 			}
 		}
 		crashed = w.run(how).crashed.Load()
-		if w.pause(); !w.records.Local() {
+		if w.sleepRandomly(); !w.records.Local() {
 			time.Sleep(32 * time.Second) // for the lease to lapse
 		}
 		w.run(launch{})

@@ -11,40 +11,40 @@ import (
 
 // A stack set's template changes, its list of accounts grows, and its instances fail.
 var _ = register(func(w *world) feature {
-	if !w.chance(3) {
+	if !w.oneIn(3) {
 		return feature{}
 	}
 	const region = awsfake.DefaultRegion
 	accounts, latest := []string{"111111111111"}, ""
 	publish := func() {
 		latest = "Description: " + pick(w, "A", "B", "C") + "\nResources:\n  T: {Type: AWS::SNS::Topic}\n"
-		w.say("the set's template becomes %s", latest)
+		w.logf("the set's template becomes %s", latest)
 		w.aws.PutObject("sets", "fleet.yaml", []byte(latest))
 	}
 	block := len(w.blocks)
 	w.blocks = append(w.blocks, "")
-	tolerance := w.dice.IntN(2)
+	tolerance := w.random.IntN(2)
 	describe := func() {
 		w.blocks[block] = fmt.Sprintf("stack_set \"fleet\" {\n  template = \"s3://sets/fleet.yaml\"\n  regions = [%q]\n  accounts = [\"%s\"]\n  failure_tolerance_count = %d\n}",
 			region, strings.Join(accounts, `", "`), tolerance)
 	}
-	grow := func() {
+	addAccount := func() {
 		accounts = append(accounts, fmt.Sprint(111111111111+len(accounts)))
-		w.say("the set grows to %d accounts", len(accounts))
+		w.logf("the set grows to %d accounts", len(accounts))
 		describe()
 		w.write("restack.hcl", w.config())
 	}
 	fail := func() {
 		account := pick(w, accounts...)
-		w.say("the set's next deployment to %s will fail", account)
+		w.logf("the set's next deployment to %s will fail", account)
 		w.aws.FailInstance(account, region, 1)
 	}
 	publish()
 	describe()
 	return feature{
-		moves:   []move{{3, publish}, {1, grow}, {1, fail}},
+		moves:   []move{{3, publish}, {1, addAccount}, {1, fail}},
 		sending: func(call awsfake.Call) { checkSetJournal(w, call) },
-		heal: func() {
+		removeObstacles: func() {
 			for _, account := range accounts {
 				w.aws.FailInstance(account, region, 0)
 			}

@@ -31,7 +31,7 @@ func openFile(ctx context.Context, w *world, _ aws.Config) (*store.Store, error)
 
 func storedInFiles(w *world) (all []byte) {
 	files := os.DirFS(filepath.Join(w.dir, "state"))
-	w.ok(fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
+	w.failOn(fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}

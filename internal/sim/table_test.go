@@ -13,7 +13,7 @@ import (
 
 // Some editions of a stack drop its table. People approve them, roll them back and update the stack by hand.
 var _ = register(func(w *world) feature {
-	if w.chance(2) {
+	if w.oneIn(2) {
 		return feature{}
 	}
 	return newTable(w).feature()
@@ -30,30 +30,30 @@ func TestTable(t *testing.T) {
 		w.table.publish("B") // so that there is a revision to go back to
 		w.run(launch{})
 		for range 12 {
-			pick(w, w.table.release, w.table.release, w.table.rollBack, w.table.meddle)()
-			w.start(w.anyLaunch())
-			if w.pause(); w.chance(2) {
+			pick(w, w.table.release, w.table.release, w.table.rollBack, w.table.updateByHand)()
+			w.start(w.randomLaunch())
+			if w.sleepRandomly(); w.oneIn(2) {
 				w.running.Wait()
 				w.approveHeld()
-				w.start(w.anyLaunch())
+				w.start(w.randomLaunch())
 			}
 		}
 	})
 }
 
 type table struct {
-	*subject
+	*testStack
 	w *world
-	// left is the edition that a rollback in force has left, or "".
-	left timeline
+	// rolledBackFrom is the edition that a rollback in force has left, or "".
+	rolledBackFrom timeline
 
 	mu   sync.Mutex
 	sent map[string]*store.Operation
 }
 
 func newTable(w *world) *table {
-	w.table = &table{subject: newSubject("data"), w: w, sent: map[string]*store.Operation{}}
-	w.aws.CreateBucket("data", awsfake.Bucket{Versioned: w.chance(2)})
+	w.table = &table{testStack: newTestStack("data"), w: w, sent: map[string]*store.Operation{}}
+	w.aws.CreateBucket("data", awsfake.Bucket{Versioned: w.oneIn(2)})
 	w.blocks = append(w.blocks, `stack "data" { template = "s3://data/data.yaml" }`)
 	w.table.publish("A")
 	return w.table
@@ -61,11 +61,11 @@ func newTable(w *world) *table {
 
 func (d *table) feature() feature {
 	return feature{
-		moves:   []move{{4, d.release}, {2, d.rollBack}, {1, d.meddle}},
+		moves:   []move{{4, d.release}, {2, d.rollBack}, {1, d.updateByHand}},
 		sending: d.sending,
 		// Only content that no rollback has left is sure to be deployed.
-		heal:  func() { d.publish(pick(d.w, "last", "bare-last")) },
-		check: d.check,
+		removeObstacles: func() { d.publish(pick(d.w, "last", "bare-last")) },
+		check:           d.check,
 	}
 }
 
@@ -81,9 +81,9 @@ func tableBody(name string) string {
 func (d *table) release() { d.publish(pick(d.w, "A", "B", "C", "bare-A", "bare-B")) }
 
 func (d *table) publish(name string) {
-	d.w.say("data's template is uploaded as %s", name)
+	d.w.logf("data's template is uploaded as %s", name)
 	if d.editions.changes == nil || name != d.editions.now() {
-		d.left.set("")
+		d.rolledBackFrom.set("")
 	}
 	d.editions.set(name)
 	d.w.aws.PutObject("data", "data.yaml", []byte(tableBody(name)))
@@ -91,33 +91,33 @@ func (d *table) publish(name string) {
 
 // rollBack waits for its own process, so that no release blurs what was left.
 func (d *table) rollBack() {
-	how := d.w.anyLaunch()
+	how := d.w.randomLaunch()
 	how.hook, how.watching, how.rollback, how.only = nil, watching{}, true, []string{d.address()}
-	before, left := d.rollback(), d.left.now()
-	d.left.set("")
-	d.w.say("someone rolls data back")
+	before, rolledBackFrom := d.rollback(), d.rolledBackFrom.now()
+	d.rolledBackFrom.set("")
+	d.w.logf("someone rolls data back")
 	<-d.w.start(how).done
 	switch after := d.rollback(); {
 	case after.To == "":
 	case after == before:
-		d.left.set(left)
+		d.rolledBackFrom.set(rolledBackFrom)
 	default:
-		d.left.set(d.editions.now())
+		d.rolledBackFrom.set(d.editions.now())
 	}
 }
 
 func (d *table) rollback() store.Rollback {
 	c, err := d.w.records.Control(d.w.t.Context(), d.key())
-	d.w.ok(err)
+	d.w.failOn(err)
 	return c.Rollback
 }
 
-// meddle keeps clear of processes, since none can see a change made between its look and its write.
-func (d *table) meddle() {
+// updateByHand keeps clear of processes, since none can see a change made between its look and its write.
+func (d *table) updateByHand() {
 	d.w.running.Wait()
 	now, _ := d.w.aws.Stack(d.name)
 	name := edition(now.Template) + "-fixed"
-	d.w.say("someone updates data to %s: %v", name, d.w.aws.UpdateStack(awsfake.StackInput{Name: d.name, Template: tableBody(name)}))
+	d.w.logf("someone updates data to %s: %v", name, d.w.aws.UpdateStack(awsfake.StackInput{Name: d.name, Template: tableBody(name)}))
 	d.w.aws.Wait()
 	time.Sleep(time.Minute) // reads lag
 }
@@ -162,7 +162,7 @@ func (d *table) checkOperation(op, before, last awsfake.Operation) {
 	if undoes && !d.w.approved(d.key(), entry, before.Started) {
 		d.w.failf("%s undid an outside change without approval", op.Token)
 	}
-	if name := edition(op.Template); slices.Equal(d.left.between(entry.Started, entry.Started), []string{name}) {
+	if name := edition(op.Template); slices.Equal(d.rolledBackFrom.between(entry.Started, entry.Started), []string{name}) {
 		d.w.failf("%s deployed %s, which a rollback had left", op.Token, name)
 	}
 }

@@ -19,40 +19,40 @@ var _ = register(func(w *world) feature {
 	change := func() {
 		s := pick(w, w.stacks...)
 		w.publish(s, pick(w, "A", "A", "B", "B", "C", failing, s.editions.now()))
-		if w.chance(2) {
-			how := w.anyLaunch()
+		if w.oneIn(2) {
+			how := w.randomLaunch()
 			how.hook, how.watching = s, watching{}
 			w.start(how)
 		}
 	}
-	heal := func() {
+	removeObstacles := func() {
 		for _, s := range w.stacks {
 			if s.editions.now() == failing {
 				w.publish(s, pick(w, "A", "B", "D"))
 			}
 		}
 	}
-	return feature{moves: []move{{9, change}}, heal: heal, ended: w.checkHook, check: w.checkTemplates}
+	return feature{moves: []move{{9, change}}, removeObstacles: removeObstacles, ended: w.checkHook, check: w.checkTemplates}
 })
 
 const failing = "failing"
 
-func (w *world) placeTemplate(s *subject) {
+func (w *world) placeTemplate(s *testStack) {
 	bucket, key := "builds-"+s.name, s.name+".yaml"
-	settings := awsfake.Bucket{Versioned: w.chance(2), RandomETags: w.chance(3), DenyVersions: w.chance(5)}
+	settings := awsfake.Bucket{Versioned: w.oneIn(2), RandomETags: w.oneIn(3), DenyVersions: w.oneIn(5)}
 	w.aws.CreateBucket(bucket, settings)
-	s.location, s.large = "s3://"+bucket+"/"+key, w.chance(3)
+	s.location, s.large = "s3://"+bucket+"/"+key, w.oneIn(3)
 	s.upload = func(body string) { w.aws.PutObject(bucket, key, []byte(body)) }
-	copied := w.chance(3)
+	copied := w.oneIn(3)
 	if copied {
 		w.aws.CreateBucket("artifacts", awsfake.Bucket{})
 		s.arguments = append(s.arguments, `artifact_bucket = "artifacts"`)
 	}
 	switch {
 	case s.large && !copied:
-	case w.chance(5):
+	case w.oneIn(5):
 		s.location, s.upload = filepath.Join(w.dir, key), func(body string) { w.write(key, body) }
-	case w.chance(4):
+	case w.oneIn(4):
 		// The process's network leads to the double, which serves a public object to a plain GET.
 		s.location = "https://127.0.0.1/" + bucket + "/" + key
 	}
@@ -60,8 +60,8 @@ func (w *world) placeTemplate(s *subject) {
 	s.arguments = append(s.arguments, fmt.Sprintf("template = %q # large: %t, unpinned: %t", s.location, s.large, s.unpinned))
 }
 
-func (w *world) publish(s *subject, name string) {
-	w.say("%s's template is uploaded as %s", s.name, name)
+func (w *world) publish(s *testStack, name string) {
+	w.logf("%s's template is uploaded as %s", s.name, name)
 	s.editions.set(name)
 	s.upload(body(name, s.large))
 }

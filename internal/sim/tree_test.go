@@ -9,13 +9,13 @@ import (
 
 // A stack's root template stands still while its child and its zip change.
 var _ = register(func(w *world) feature {
-	if w.chance(2) {
+	if w.oneIn(2) {
 		return feature{}
 	}
 	// Code needs a pin of one sort or the other. The child goes unpinned if its bucket allows none.
-	copied := w.chance(2)
-	pinned := w.chance(2)
-	w.aws.CreateBucket("children", awsfake.Bucket{Versioned: pinned, RandomETags: w.chance(3)})
+	copied := w.oneIn(2)
+	pinned := w.oneIn(2)
+	w.aws.CreateBucket("children", awsfake.Bucket{Versioned: pinned, RandomETags: w.oneIn(3)})
 	w.aws.CreateBucket("zips", awsfake.Bucket{Versioned: !copied})
 	w.aws.CreateBucket("copies", awsfake.Bucket{})
 	w.aws.PutObject("children", "root.yaml", []byte(`Resources:
@@ -27,19 +27,19 @@ var _ = register(func(w *world) feature {
 
 	var children, zips timeline
 	child := func(name string) {
-		w.say("tree's child is uploaded as %s", name)
+		w.logf("tree's child is uploaded as %s", name)
 		children.set(name)
 		w.aws.PutObject("children", "child.yaml", []byte(body(name, false)))
 	}
 	zip := func(code string) {
-		w.say("tree's zip is uploaded as %s", code)
+		w.logf("tree's zip is uploaded as %s", code)
 		zips.set(w.aws.PutObject("zips", "fn.zip", []byte(code)).SHA256)
 	}
 	child("A")
 	zip("A")
 	return feature{
 		moves: []move{{2, func() { child(pick(w, "A", "B", "C", failing)) }}, {2, func() { zip(pick(w, "A", "B", "C")) }}},
-		heal: func() {
+		removeObstacles: func() {
 			if children.now() == failing {
 				child("D")
 			}

@@ -24,8 +24,8 @@ type feature struct {
 	// Both run in the process's goroutines.
 	sending func(awsfake.Call)
 	ended   func(*pass)
-	// heal takes away whatever would stop a pass from converging.
-	heal func()
+	// removeObstacles takes away whatever would stop a pass from converging.
+	removeObstacles func()
 	// check runs once all has converged.
 	check func()
 }
@@ -35,30 +35,30 @@ type move struct {
 	do     func()
 }
 
-// arrangers run in the order of their files' names.
-var arrangers []func(*world) feature
+// featureSetups run in the order of their files' names.
+var featureSetups []func(*world) feature
 
-func register(arrange func(*world) feature) bool { //nolint:unparam // a result lets a declaration call it
-	arrangers = append(arrangers, arrange)
+func register(setUp func(*world) feature) bool { //nolint:unparam // a result lets a declaration call it
+	featureSetups = append(featureSetups, setUp)
 	return true
 }
 
 // world is one run. Only the main goroutine rolls dice or makes moves.
 type world struct {
-	t     *testing.T
-	dice  *rand.Rand
-	aws   *awsfake.Server
-	dir   string
-	began time.Time
-	state stateKind
+	t      *testing.T
+	random *rand.Rand
+	aws    *awsfake.Server
+	dir    string
+	began  time.Time
+	state  stateKind
 	// records reads the state from outside any process.
 	records  *store.Store
 	features []feature
 
-	stacks []*subject
+	stacks []*testStack
 	// These are nil in a run without that feature.
-	table  *table
-	spares *spares
+	table     *table
+	deletable *deletable
 	// blocks is config text other than the stacks, and vars gives its variables their values.
 	blocks []string
 	vars   map[string]string
@@ -67,31 +67,31 @@ type world struct {
 	processes int
 	approvals []approval
 
-	mu    sync.Mutex
-	story []string
+	mu  sync.Mutex
+	log []string
 }
 
-// simulate arranges a world, plays it, lets it settle and checks it.
+// simulate sets up a world, plays it, lets it converge and checks it.
 func simulate(t *testing.T, seed uint64, state stateKind, play func(*world)) {
-	dir := scratch(t)
+	dir := tempDir(t)
 	defer func() { _ = os.RemoveAll(dir) }()
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{t: t, dice: rand.New(rand.NewPCG(seed, 0)), dir: dir, began: time.Now(), state: state, vars: map[string]string{}}
+		w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), dir: dir, began: time.Now(), state: state, vars: map[string]string{}}
 		defer func() {
 			w.running.Wait()
 			time.Sleep(time.Hour) // what a crashed process left retrying must end inside the bubble
 			if t.Failed() || os.Getenv("RESTACK_SIM_SEED") != "" {
-				t.Logf("RESTACK_SIM_SEED=%d\n%s\n%s", seed, w.config(), w.tell())
+				t.Logf("RESTACK_SIM_SEED=%d\n%s\n%s", seed, w.config(), w.fullLog())
 			}
 		}()
-		w.arrange(seed)
+		w.setUp(seed)
 		play(w)
-		w.settle()
+		w.convergeAndCheck()
 	})
 }
 
-// scratch prefers memory, since the state syncs each write.
-func scratch(t *testing.T) string {
+// tempDir prefers memory, since the state syncs each write.
+func tempDir(t *testing.T) string {
 	dir, err := os.MkdirTemp("/dev/shm", "restack-sim-")
 	if err != nil {
 		return t.TempDir()
@@ -99,15 +99,15 @@ func scratch(t *testing.T) string {
 	return dir
 }
 
-func (w *world) arrange(seed uint64) {
+func (w *world) setUp(seed uint64) {
 	w.aws = awsfake.New(awsfake.Options{
-		Seed: seed, RejectResend: w.chance(2),
+		Seed: seed, RejectResend: w.oneIn(2),
 		OperationTime: pick(w, time.Second, 5*time.Second, 30*time.Second),
 		Latency:       pick(w, time.Millisecond, 30*time.Millisecond, 400*time.Millisecond),
 	})
-	w.stacks = []*subject{newSubject("base"), newSubject("app")}
-	for _, arrange := range arrangers {
-		w.features = append(w.features, arrange(w))
+	w.stacks = []*testStack{newTestStack("base"), newTestStack("app")}
+	for _, setUp := range featureSetups {
+		w.features = append(w.features, setUp(w))
 	}
 	w.write("restack.hcl", w.config())
 	var err error
@@ -137,32 +137,32 @@ func (w *world) config() string {
 // write replaces a file whole, since a process may be reading it.
 func (w *world) write(name, text string) {
 	path := filepath.Join(w.dir, name)
-	w.ok(os.WriteFile(path+".new", []byte(text), 0o600))
-	w.ok(os.Rename(path+".new", path))
+	w.failOn(os.WriteFile(path+".new", []byte(text), 0o600))
+	w.failOn(os.Rename(path+".new", path))
 }
 
 func (w *world) move() {
-	var draws []func()
+	var weighted []func()
 	for _, f := range w.features {
 		for _, m := range f.moves {
 			for range m.weight {
-				draws = append(draws, m.do)
+				weighted = append(weighted, m.do)
 			}
 		}
 	}
-	pick(w, draws...)()
+	pick(w, weighted...)()
 }
 
-func (w *world) pause() {
+func (w *world) sleepRandomly() {
 	most := pick(w, 20*time.Millisecond, time.Second, time.Second, 5*time.Second, 20*time.Second, 6*time.Minute)
-	time.Sleep(time.Duration(w.dice.Int64N(int64(most))))
+	time.Sleep(time.Duration(w.random.Int64N(int64(most))))
 }
 
-func (w *world) chance(oneIn int) bool { return w.dice.IntN(oneIn) == 0 }
+func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
 
-func pick[T any](w *world, choices ...T) T { return choices[w.dice.IntN(len(choices))] }
+func pick[T any](w *world, choices ...T) T { return choices[w.random.IntN(len(choices))] }
 
-func (w *world) ok(err error) {
+func (w *world) failOn(err error) {
 	if err != nil {
 		w.failf("%v", err)
 	}
@@ -170,20 +170,20 @@ func (w *world) ok(err error) {
 
 func (w *world) failf(format string, args ...any) {
 	w.t.Errorf(format, args...)
-	w.say("BROKEN: "+format, args...)
+	w.logf("BROKEN: "+format, args...)
 }
 
-func (w *world) say(format string, args ...any) {
+func (w *world) logf(format string, args ...any) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.story = append(w.story, w.clock(time.Now())+" "+strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", " | "))
+	w.log = append(w.log, w.clock(time.Now())+" "+strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", " | "))
 }
 
 func (w *world) clock(at time.Time) string { return fmt.Sprintf("%9.3f", at.Sub(w.began).Seconds()) }
 
-// tell returns the story, and then what the double saw.
-func (w *world) tell() string {
-	text := strings.Join(w.story, "\n")
+// fullLog returns the log, and then what the double saw.
+func (w *world) fullLog() string {
+	text := strings.Join(w.log, "\n")
 	for _, s := range w.stacks {
 		for _, op := range w.aws.Operations(s.name) {
 			text += fmt.Sprintf("\n%s to %s %s %s %q %s %v: %s",

@@ -18,46 +18,46 @@ import (
 
 // Resources of every kind enter and leave the config, and people prune and destroy them.
 var _ = register(func(w *world) feature {
-	if !w.chance(4) {
+	if !w.oneIn(4) {
 		return feature{}
 	}
-	return newSpares(w).feature()
+	return newDeletable(w).feature()
 })
 
-// TestSpares plays only the moves that delete, which a whole run draws too seldom to chain.
-func TestSpares(t *testing.T) {
+// TestDeletions plays only the moves that delete, which a whole run draws too seldom to chain.
+func TestDeletions(t *testing.T) {
 	eachSeed(t, func(w *world) {
-		if w.spares == nil {
-			w.features = append(w.features, newSpares(w).feature())
+		if w.deletable == nil {
+			w.features = append(w.features, newDeletable(w).feature())
 			w.write("restack.hcl", w.config())
 		}
-		w.run(launch{only: spareBlocks})
+		w.run(launch{only: deletableBlocks})
 		for range 10 {
-			pick(w, w.spares.resize, w.spares.prune, w.spares.prune, w.spares.destroy, w.spares.apply)()
-			w.pause()
+			pick(w, w.deletable.resize, w.deletable.prune, w.deletable.prune, w.deletable.destroy, w.deletable.apply)()
+			w.sleepRandomly()
 		}
 	})
 }
 
-var spareBlocks = []string{"stack.spare", "stack_set.spare", "custom_resource.thing_spare"}
+var deletableBlocks = []string{"stack.spare", "stack_set.spare", "custom_resource.thing_spare"}
 
-const mostSpares = 2
+const maxDeletable = 2
 
-type spares struct {
+type deletable struct {
 	w     *world
 	count int
 	mu    sync.Mutex
 	// made holds the id for each RequestId, and live what the provider has not deleted.
 	made map[string]string
 	live map[string]bool
-	// asked lists, by block, the processes that were told to delete.
-	asked map[string][]*process
+	// deleters lists, by block, the processes that were told to delete.
+	deleters map[string][]*process
 }
 
-func newSpares(w *world) *spares {
+func newDeletable(w *world) *deletable {
 	const function = "arn:aws:lambda:us-east-1:123456789012:function:spare"
-	s := &spares{w: w, count: mostSpares, made: map[string]string{}, live: map[string]bool{}, asked: map[string][]*process{}}
-	w.spares, w.vars["spares"] = s, strconv.Itoa(s.count)
+	s := &deletable{w: w, count: maxDeletable, made: map[string]string{}, live: map[string]bool{}, deleters: map[string][]*process{}}
+	w.deletable, w.vars["spares"] = s, strconv.Itoa(s.count)
 	w.aws.SetFunction(function, s.handle)
 	w.aws.CreateBucket("spare", awsfake.Bucket{})
 	w.aws.PutObject("spare", "t.yaml", []byte("Resources:\n  T: {Type: AWS::SNS::Topic}\n"))
@@ -81,57 +81,61 @@ custom_resource "thing_spare" {
 	return s
 }
 
-func (s *spares) feature() feature {
+func (s *deletable) feature() feature {
 	return feature{moves: []move{{2, s.resize}, {2, s.prune}, {1, s.destroy}}, sending: s.sending, check: s.check}
 }
 
-func (s *spares) resize() {
-	s.count = s.w.dice.IntN(mostSpares + 1)
+func (s *deletable) resize() {
+	s.count = s.w.random.IntN(maxDeletable + 1)
 	s.w.vars["spares"] = strconv.Itoa(s.count)
-	s.w.say("there are %d spares of each kind", s.count)
+	s.w.logf("there are %d spares of each kind", s.count)
 }
 
-func (s *spares) apply()   { s.w.start(s.w.anyLaunch()) }
-func (s *spares) prune()   { s.ask(pick(s.w, spareBlocks...), launch{prune: true}, true) }
-func (s *spares) destroy() { s.ask(pick(s.w, spareBlocks...), launch{destroy: true}, true) }
+func (s *deletable) apply() { s.w.start(s.w.randomLaunch()) }
+func (s *deletable) prune() {
+	s.startDeletion(pick(s.w, deletableBlocks...), launch{prune: true}, true)
+}
+func (s *deletable) destroy() {
+	s.startDeletion(pick(s.w, deletableBlocks...), launch{destroy: true}, true)
+}
 
-func (s *spares) ask(block string, how launch, mayCrash bool) {
+func (s *deletable) startDeletion(block string, how launch, mayCrash bool) {
 	if how.only = []string{block}; mayCrash {
-		crash := s.w.anyLaunch()
-		how.crashAt, how.after = crash.crashAt, crash.after
+		crash := s.w.randomLaunch()
+		how.crashAt, how.crashAfterEffect = crash.crashAt, crash.crashAfterEffect
 	}
-	s.w.say("someone deletes from %s (prune: %t)", block, how.prune)
+	s.w.logf("someone deletes from %s (prune: %t)", block, how.prune)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.asked[block] = append(s.asked[block], s.w.start(how))
+	s.deleters[block] = append(s.deleters[block], s.w.start(how))
 }
 
 // sending demands that each deletion in a journal was put there by a process that had been asked to.
-func (s *spares) sending(call awsfake.Call) {
+func (s *deletable) sending(call awsfake.Call) {
 	if !call.IsWrite() || !strings.Contains(call.Stack+call.Target, "spare") {
 		return
 	}
 	snapshot, err := s.w.records.Snapshot(s.w.t.Context())
-	if s.w.ok(err); err != nil {
+	if s.w.failOn(err); err != nil {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, rec := range snapshot.Records {
 		if op := rec.Pending; op != nil && op.Action == store.Delete &&
-			!slices.ContainsFunc(s.asked[addr.Block(rec.Address)], func(p *process) bool { return p.ranAt(op.Started) }) {
+			!slices.ContainsFunc(s.deleters[addr.Block(rec.Address)], func(p *process) bool { return p.ranAt(op.Started) }) {
 			s.w.failf("nobody asked for %s, which deletes %s", op.Token, rec.Address)
 		}
 	}
 }
 
-func (s *spares) handle(ctx context.Context, payload []byte) ([]byte, error) {
+func (s *deletable) handle(ctx context.Context, payload []byte) ([]byte, error) {
 	return s.w.answer(ctx, payload, func(e providerEvent) string {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.made[e.RequestID] == "" {
 			id := cmp.Or(e.PhysicalResourceID, fmt.Sprint("spare-", len(s.made)))
-			s.w.say("the spares' provider gets %s %s", e.RequestType, id)
+			s.w.logf("the spares' provider gets %s %s", e.RequestType, id)
 			if s.made[e.RequestID], s.live[id] = id, true; e.RequestType == "Delete" {
 				delete(s.live, id)
 			}
@@ -141,12 +145,12 @@ func (s *spares) handle(ctx context.Context, payload []byte) ([]byte, error) {
 }
 
 // check demands that a last prune leaves exactly what is configured: nothing has been made twice, or has lost its record.
-func (s *spares) check() {
-	for _, block := range spareBlocks {
-		s.ask(block, launch{prune: true}, false)
+func (s *deletable) check() {
+	for _, block := range deletableBlocks {
+		s.startDeletion(block, launch{prune: true}, false)
 		s.w.running.Wait()
 	}
-	for i := range mostSpares {
+	for i := range maxDeletable {
 		name := fmt.Sprint("spare-", i)
 		_, hasStack := s.w.aws.Stack(name)
 		set, hasSet := s.w.aws.StackSet(name)

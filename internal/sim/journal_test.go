@@ -15,7 +15,7 @@ import (
 
 // Each write is matched with the journal as it is sent, and each operation must have had a cause.
 var _ = register(func(w *world) feature {
-	l := &ledger{w: w, sent: map[string][]*store.Operation{}}
+	l := &journalChecker{w: w, sent: map[string][]*store.Operation{}}
 	return feature{sending: l.sending, check: func() {
 		for _, s := range w.stacks {
 			l.checkOperations(s)
@@ -29,21 +29,21 @@ var validToken = regexp.MustCompile(`^restack-[0-9a-f]{16}-[-a-zA-Z0-9]{1,103}$`
 // createdID is a checkpoint in a stored request, and no part of any call.
 var createdID = regexp.MustCompile(`"created":"[^"]*",`)
 
-type ledger struct {
+type journalChecker struct {
 	w  *world
 	mu sync.Mutex
 	// sent lists by stack the journal entries for which a call was made, oldest first.
 	sent map[string][]*store.Operation
 }
 
-func (l *ledger) sending(call awsfake.Call) {
+func (l *journalChecker) sending(call awsfake.Call) {
 	if !slices.Contains([]string{"CreateStack", "UpdateStack", "DeleteStack", "ContinueUpdateRollback"}, call.Action) {
 		return
 	}
 	if !validToken.MatchString(call.Token) {
 		l.w.failf("%s on %s has the token %q", call.Action, call.Stack, call.Token)
 	}
-	key := newSubject(call.Stack).key()
+	key := newTestStack(call.Stack).key()
 	if strings.HasPrefix(call.Stack, "thing") {
 		key.Kind = customres.KindName
 	}
@@ -65,9 +65,9 @@ func (l *ledger) sending(call awsfake.Call) {
 }
 
 // calls returns the parts of a stored request that are sent. A checkpoint may spell the rest anew.
-func (l *ledger) calls(op *store.Operation) string {
+func (l *journalChecker) calls(op *store.Operation) string {
 	var request struct{ First, Call, Wrapped json.RawMessage }
-	l.w.ok(json.Unmarshal(op.Request, &request))
+	l.w.failOn(json.Unmarshal(op.Request, &request))
 	text := string(request.First) + string(request.Call) + string(request.Wrapped)
 	if text == "" {
 		l.w.failf("%s stores no call", op.Token)
@@ -75,7 +75,7 @@ func (l *ledger) calls(op *store.Operation) string {
 	return createdID.ReplaceAllString(text, "")
 }
 
-func (l *ledger) entry(stack, token string) *store.Operation {
+func (l *journalChecker) entry(stack, token string) *store.Operation {
 	for _, op := range l.sent[stack] {
 		if strings.HasPrefix(token, op.Token) {
 			return op
@@ -84,7 +84,7 @@ func (l *ledger) entry(stack, token string) *store.Operation {
 	return nil
 }
 
-func (l *ledger) checkOperations(s *subject) {
+func (l *journalChecker) checkOperations(s *testStack) {
 	var before, last awsfake.Operation // anyone's, and restack's
 	used := map[string]bool{}
 	for _, op := range l.w.aws.Operations(s.name) {
@@ -111,7 +111,7 @@ func (l *ledger) checkOperations(s *subject) {
 }
 
 // checkFresh demands inputs read after the operation before had ended. Only waiting in the journal may age them.
-func (l *ledger) checkFresh(s *subject, op awsfake.Operation, since time.Time) {
+func (l *journalChecker) checkFresh(s *testStack, op awsfake.Operation, since time.Time) {
 	entry := l.entry(s.name, op.Token)
 	if entry == nil {
 		return // reported when it was sent
@@ -131,7 +131,7 @@ func (l *ledger) checkFresh(s *subject, op awsfake.Operation, since time.Time) {
 }
 
 // checkCauses looks at each revision that was sent again right after an operation on it.
-func (l *ledger) checkCauses(s *subject) {
+func (l *journalChecker) checkCauses(s *testStack) {
 	sent, ops := l.sent[s.name], l.w.aws.Operations(s.name)
 	for i := 1; i < len(sent); i++ {
 		first, again := sent[i-1], sent[i]
@@ -139,14 +139,14 @@ func (l *ledger) checkCauses(s *subject) {
 		if at < 0 || first.Revision.Digest != again.Revision.Digest {
 			continue
 		}
-		meddled := at+1 < len(ops) && !byRestack(ops[at+1]) && !ops[at+1].Started.After(again.Started)
+		updatedByHand := at+1 < len(ops) && !byRestack(ops[at+1]) && !ops[at+1].Started.After(again.Started)
 		overwritten := s.unpinned && len(s.editions.between(first.Started.Add(-time.Minute), again.Started)) > 1
 		switch {
-		case meddled || overwritten:
+		case updatedByHand || overwritten:
 		case succeeded(ops[at]):
 			l.w.failf("%s repeats %s on %s, although nothing changed", again.Token, first.Token, s.name)
 		case again.Started.Sub(ops[at].Ended) < 5*time.Minute && !l.w.changed(s, first.Started, again.Started):
-			l.w.failf("%s repeats the failed %s on %s without a rest", again.Token, first.Token, s.name)
+			l.w.failf("%s repeats the failed %s on %s without waiting", again.Token, first.Token, s.name)
 		}
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/restack/restack/store"
 )
 
-// subject is a stack in the config, and what the run has asked of it.
-type subject struct {
+// testStack is a stack in the config, and what the run has asked of it.
+type testStack struct {
 	name string
 	// arguments and parameters are lines of its block.
 	arguments, parameters []string
@@ -28,28 +28,30 @@ type subject struct {
 	// editions names the template's contents, and values holds each parameter that the run sets.
 	editions timeline
 	values   map[string]*timeline
-	// feeders are the stacks whose outputs it uses.
-	feeders []*subject
+	// dependencies are the stacks whose outputs it uses.
+	dependencies []*testStack
 }
 
-func newSubject(name string) *subject { return &subject{name: name, values: map[string]*timeline{}} }
+func newTestStack(name string) *testStack {
+	return &testStack{name: name, values: map[string]*timeline{}}
+}
 
-func (s *subject) address() string { return "stack." + s.name }
+func (s *testStack) address() string { return "stack." + s.name }
 
-func (s *subject) key() store.Key {
+func (s *testStack) key() store.Key {
 	return store.Key{Kind: stack.KindName, Account: awsfake.DefaultAccount, Region: awsfake.DefaultRegion, Name: s.name}
 }
 
-func (s *subject) block() string {
+func (s *testStack) block() string {
 	return fmt.Sprintf("stack %q {\n  %s\n  parameters = { %s }\n}\n", s.name, strings.Join(s.arguments, "\n  "), strings.Join(s.parameters, ", "))
 }
 
 // changed reports whether an input of s may have moved between two times.
-func (w *world) changed(s *subject, from, to time.Time) bool {
+func (w *world) changed(s *testStack, from, to time.Time) bool {
 	moved := func(l *timeline) bool { return len(slices.Compact(l.between(from, to))) > 1 }
 	ended := func(op awsfake.Operation) bool { return op.Ended.After(from) && !op.Ended.After(to) }
-	operated := func(feeder *subject) bool { return slices.ContainsFunc(w.aws.Operations(feeder.name), ended) }
-	return moved(&s.editions) || slices.ContainsFunc(slices.Collect(maps.Values(s.values)), moved) || slices.ContainsFunc(s.feeders, operated)
+	operated := func(dependency *testStack) bool { return slices.ContainsFunc(w.aws.Operations(dependency.name), ended) }
+	return moved(&s.editions) || slices.ContainsFunc(slices.Collect(maps.Values(s.values)), moved) || slices.ContainsFunc(s.dependencies, operated)
 }
 
 // timeline is each value that an input has had.

@@ -6,16 +6,16 @@ import (
 	"github.com/restack/restack/store"
 )
 
-// rest is the longest that a failed revision waits for its next try.
-const rest = 31 * time.Minute
+// longestRetryWait is the longest that a failed revision waits for its next try.
+const longestRetryWait = 31 * time.Minute
 
-// settle ends the trouble, and demands that all converges and then stands still.
-func (w *world) settle() {
+// convergeAndCheck ends the trouble, and demands that all converges and then stands still.
+func (w *world) convergeAndCheck() {
 	w.running.Wait()
-	w.say("the trouble ends")
+	w.logf("the trouble ends")
 	for _, f := range w.features {
-		if f.heal != nil {
-			f.heal()
+		if f.removeObstacles != nil {
+			f.removeObstacles()
 		}
 	}
 	w.aws.Wait()
@@ -23,7 +23,7 @@ func (w *world) settle() {
 		w.failf("the stacks do not converge")
 		return
 	}
-	w.checkStill()
+	w.checkIdlePass()
 	for _, rec := range w.snapshot() {
 		// Nothing is sent for an orphan, so its journal waits until it is pruned or configured again.
 		if rec.Pending != nil && !rec.Orphaned {
@@ -37,9 +37,9 @@ func (w *world) settle() {
 	}
 }
 
-// converge allows a second pass only if the first met a failure: one left in the journal rests from when it is recorded.
+// converge allows a second pass only if the first met a failure: one left in the journal waits from when it is recorded.
 func (w *world) converge() bool {
-	time.Sleep(rest)
+	time.Sleep(longestRetryWait)
 	if w.runApproving(launch{}).converged() {
 		return true
 	}
@@ -55,11 +55,11 @@ func (w *world) converge() bool {
 	if givenUp != nil {
 		w.runApproving(launch{only: givenUp, force: true})
 	}
-	time.Sleep(rest)
+	time.Sleep(longestRetryWait)
 	return failed && w.runApproving(launch{}).converged()
 }
 
-func (w *world) checkStill() {
+func (w *world) checkIdlePass() {
 	for _, s := range w.stacks {
 		w.publish(s, s.editions.now())
 	}
