@@ -84,7 +84,7 @@ func (w *world) start(how launch) *process {
 	case how.hook != nil:
 		w.logf("%s starts as a hook for %s", p.name, how.hook.name)
 	case how.watching != watching{}:
-		w.logf("%s starts as a daemon: %+v", p.name, how.watching)
+		w.logf("%s starts as a daemon that checks every %s", p.name, how.watching.interval)
 		run = p.runDaemon
 	default:
 		w.logf("%s starts", p.name)
