@@ -3,16 +3,18 @@ package store
 import (
 	"context"
 	"errors"
+
+	"github.com/restack/restack/internal/mount"
 )
 
 var (
-	errAbsent   = errors.New("no such item")
+	errAbsent   = mount.ErrAbsent
 	errReadOnly = errors.New("it is open for reading only")
-	errConflict = errors.New("another process has changed it")
+	errConflict = mount.ErrConflict
 )
 
 // anyVersion makes a write unconditional. The empty version means "must not exist".
-const anyVersion = "*"
+const anyVersion = mount.AnyVersion
 
 type item struct {
 	name    string

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/restack/restack/internal/mount"
 )
 
 // format is the version of the layout and of the sealing.
@@ -63,6 +65,8 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 	open := s.openFile
 	if strings.HasPrefix(opts.Path, "s3://") {
 		open = s.openS3
+	} else if mount.At(opts.Path) != nil {
+		open = s.openMounted
 	}
 	if err := open(ctx, opts); err != nil {
 		return nil, s.wrap(err)
