@@ -1,7 +1,7 @@
 GO    ?= go
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/restack
 
-.PHONY: build install test lint api fuzz demo e2e dist bench
+.PHONY: build install test lint api fuzz proof demo e2e dist bench
 
 build:
 	$(GO) build -o bin/restack ./cmd/restack
@@ -24,6 +24,10 @@ api:
 # FUZZTIME is for each parser.
 fuzz:
 	GO="$(GO)" .ci/fuzz $(or $(FUZZTIME),1m)
+
+# RESTACK_PROOF_SEEDS is how many histories to run. RESTACK_PROOF_SEED repeats one, and prints it.
+proof:
+	RESTACK_PROOF_SEEDS=$(or $(RESTACK_PROOF_SEEDS),1000000) $(GO) test -count=1 -timeout 0 -v -run '^TestHistories$$' $(TESTFLAGS) ./internal/proof
 
 demo: build
 	@$(GO) run ./internal/demo bin/restack
