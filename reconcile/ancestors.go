@@ -57,8 +57,8 @@ func (p *pass) ancestors(ctx context.Context, t *task, f finding, w verdict.Writ
 			anc.Status = "" // it may be for want of this very write
 		case broken:
 			anc.Unusable = i < len(direct) && a.role > outsider
-		case anc.Status == "" && suppliers[a] && now.record.Pending != nil:
-			anc.Status, anc.Unusable = verdict.IsInProgress, true
+		case anc.Status == "" && reread && a.role > outsider && now.record.Pending != nil:
+			anc.Status, anc.Unusable = verdict.IsInProgress, suppliers[a]
 		}
 		if anc.Status == "" && len(w.Content) > 0 && !a.isSource() {
 			anc.Due = seen.isDue() && a.role >= consulted && (p.mode == planning || !seen.final)
@@ -126,11 +126,18 @@ func (p *pass) contentOf(ctx context.Context, a *task, seen finding, rec *store.
 	if l.digest() != "" {
 		return contents(l.obs.Revision, l.obs.Origins), runs
 	}
-	follows = slices.Concat(contents(applied(rec), nil), contents(seen.revision(), nil))
-	for _, location := range a.locations() {
-		follows = append(follows, verdict.Content{Location: location})
+	return append(contents(applied(rec), nil), a.follows(seen)...), runs
+}
+
+// follows lists what t is known to follow. Short of a whole look, that includes what it is declared to.
+func (t *task) follows(f finding) []verdict.Content {
+	all := contents(f.revision(), nil)
+	if f.look.digest() == "" {
+		for _, location := range t.locations() {
+			all = append(all, verdict.Content{Location: location})
+		}
 	}
-	return follows, runs
+	return all
 }
 
 // consult looks at an ancestor only to learn what it follows.

@@ -147,15 +147,21 @@ func TestNarrowedPassWritesNoAncestor(t *testing.T) {
 
 func TestNarrowedPassCreatesAnAncestorThatSharesNothing(t *testing.T) {
 	passtest.Run(t, func(w *passtest.World) {
-		publish(w, "1", "a", "b")
+		publish(w, "a1", "a")
+		publish(w, "b1", "b")
 		w.Config(block("a") + block("b", uses("a")))
 		w.Pass(apply, byAddress("stack.b")).Want("stack.b", converged, "create")
 		wantCalled(w, "CreateStack", "a", "b")
 
-		// Equal bytes at two locations are not one content.
-		publish(w, "2", "a", "b")
+		publish(w, "a2", "a")
+		publish(w, "b2", "b")
 		w.Pass(apply, byAddress("stack.b")).Want("stack.b", converged, "update")
 		wantCalled(w, "UpdateStack", "b")
+
+		// A release that is copied to each region's bucket is one content.
+		publish(w, "3", "a", "b")
+		w.Pass(apply, byAddress("stack.b")).Want("stack.b", blocked, "update", "restack apply stack.a")
+		w.Writes()
 	})
 }
 

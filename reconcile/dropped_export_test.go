@@ -54,6 +54,10 @@ func TestImporterLetsGoFirst(t *testing.T) {
 		w.Put("vpc.yaml", vpc)
 		w.Put("app.yaml", app)
 		answers{"stack.vpc": {status: reconcile.Pending}, "stack.app": {status: reconcile.Pending}}.check(w, "plan", w.Plan().All)
+		if strings.Contains(vpc, "v2") { // a new value shows only when AWS refuses it
+			w.Apply().Want("stack.vpc", reconcile.Failed, "update")
+			w.Writes("UpdateStack")
+		}
 		results := w.Apply()
 		wantCalled(w, "UpdateStack", "app", "vpc")
 		results.Want("stack.vpc", converged, "update")
@@ -79,6 +83,7 @@ func TestImporterLetsGoInANarrowedPass(t *testing.T) {
 	eachDrop(t, func(w *passtest.World, vpc, app string) {
 		w.Put("vpc.yaml", vpc)
 		w.Apply()
+		w.Writes("UpdateStack")
 		w.Put("app.yaml", app)
 		w.Pass(apply, hookFor("app.yaml")).Want("stack.app", converged, "update")
 		wantCalled(w, "UpdateStack", "app")

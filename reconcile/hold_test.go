@@ -3,6 +3,7 @@ package reconcile_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/restack/restack/internal/awsfake"
 	"github.com/restack/restack/internal/passtest"
@@ -76,8 +77,11 @@ func TestStackThatRewritesItsInputIsHeld(t *testing.T) {
 			return nil
 		})
 		publish(w, "1", "a")
-		w.Apply().Want("stack.a", held, "update", "may be rewriting")
+		w.Apply().Want("stack.a", "pending", "update", "the next waits until")
 		w.Writes("UpdateStack", "UpdateStack", "UpdateStack")
+		time.Sleep(5 * time.Minute)
+		w.Apply().Want("stack.a", held, "update", "may be rewriting")
+		w.Writes("UpdateStack")
 		w.Apply().Want("stack.a", held, "update")
 		w.Writes()
 	})

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/restack/restack/internal/schedule"
 	"github.com/restack/restack/store"
@@ -11,13 +12,28 @@ import (
 // An export cannot be dropped while it is imported. So an importer that lets go in the same
 // release is visited twice: early, on the exporter's stored values, and again after it.
 
-// droppedExports lists what t exports, and is about not to.
+// nextRevision is the one that t is about to be sent or has failed on, or nil if its exports cannot be told.
+func (t *task) nextRevision() *store.Revision {
+	switch l, failure := t.finding().look, t.record.Failure; {
+	case l.digest() != "", l.obs != nil && len(l.obs.Revision.Contents) > 0:
+		return &l.obs.Revision
+	case failure != nil:
+		return &failure.Revision
+	}
+	return nil
+}
+
+// droppedExports lists the exports that t's next revision drops. A new value is refused too, but only a failure shows that.
 func (t *task) droppedExports() []string {
-	l := t.finding().look
-	if l.digest() == "" && (l.obs == nil || len(l.obs.Revision.Contents) == 0) {
+	next, failure := t.nextRevision(), t.record.Failure
+	if next == nil || t.role < entailed && failure == nil {
 		return nil
 	}
-	return without(applied(t.record).Provides, l.obs.Revision.Provides)
+	kept := next.Provides
+	if failure != nil && failure.Revision.Digest == next.Digest {
+		kept = without(kept, strings.Fields(failure.Message))
+	}
+	return without(applied(t.record).Provides, kept)
 }
 
 func without(names, others []string) []string {
@@ -32,9 +48,6 @@ func (t *task) doomedImports(exporter *task) []string {
 func linkImporters(batch []*task, graph schedule.Graph) {
 	after := make([]bool, len(graph))
 	for _, exporter := range batch {
-		if exporter.role < entailed {
-			continue
-		}
 		if exporter.dropped = exporter.droppedExports(); len(exporter.dropped) == 0 {
 			continue
 		}
@@ -48,7 +61,9 @@ func linkImporters(batch []*task, graph schedule.Graph) {
 	if slices.Contains(after, true) {
 		graph.Reverse().Spread(after, always)
 		for _, t := range batch {
-			t.afterImporters, t.added = after[t.index], without(t.finding().revision().Provides, applied(t.record).Provides)
+			if t.afterImporters = after[t.index]; t.nextRevision() != nil {
+				t.added = without(t.nextRevision().Provides, applied(t.record).Provides)
+			}
 		}
 	}
 }

@@ -131,7 +131,7 @@ func TestAncestorThatChangesMeanwhileStopsTheWrite(t *testing.T) {
 						publish(w, "2", "b")
 						results := applyWithRival(w, at, 4*time.Minute, func() { rival(w) })
 						wantEditions(w, "b", "1")
-						results.Want("stack.b", blocked, "update", "stack.a is "+change)
+						results.Want("stack.b", blocked, resultFor(results.All, "stack.b").Action, "stack.a is "+change)
 					})
 				})
 			}

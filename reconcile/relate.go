@@ -163,24 +163,15 @@ func (t *task) resolves(ctx context.Context, strict *task) error {
 
 // findCanaries marks the unnamed ancestors that share content with what was named.
 func (p *pass) findCanaries(batch []*task, stale []bool) {
-	var wanted []verdict.Content
 	for _, a := range batch {
-		if a.role != consulted || a.record.Applied != nil || !a.finding().look.writes() {
+		if a.role != consulted || a.isSource() || a.record.Applied != nil {
 			continue
 		}
-		for _, t := range p.tasks {
-			if t.role < entailed || t.isSource() {
-				continue
-			}
-			if wanted = contents(t.finding().revision(), nil); t.finding().look.obs == nil {
-				for _, location := range t.locations() {
-					wanted = append(wanted, verdict.Content{Location: location})
-				}
-			}
-			a.shares = a.shares || slices.ContainsFunc(contents(a.finding().revision(), nil), func(c verdict.Content) bool {
-				return slices.ContainsFunc(wanted, c.SharedWith)
-			})
-		}
+		follows := a.follows(a.finding())
+		shared := func(c verdict.Content) bool { return slices.ContainsFunc(follows, c.SharedWith) }
+		a.shares = slices.ContainsFunc(p.tasks, func(t *task) bool {
+			return t.role >= entailed && !t.isSource() && slices.ContainsFunc(t.follows(t.finding()), shared)
+		})
 		stale[a.index] = stale[a.index] || a.shares
 	}
 }

@@ -25,7 +25,7 @@ type sourceReading struct {
 func (t *task) offers(early bool) upstream {
 	up := upstream{values: make(Upstream, len(t.deps))}
 	for _, dep := range t.deps {
-		if early && dep.afterImporters && !dep.isSource() {
+		if (dep.role == supplier || early && dep.afterImporters) && !dep.isSource() {
 			up.values[dep.Address] = storedOffer(dep.record)
 			continue
 		}

@@ -42,7 +42,8 @@ func (p *pass) visitAll(ctx context.Context, batch []*task) {
 
 // visit looks again at t if an ancestor has changed since the survey, and does what it needs.
 func (p *pass) visit(ctx context.Context, t *task, f finding) finding {
-	if t.role == outsider || f.early && p.stillImports(t, f) {
+	writable := func(exporter *task) bool { return exporter.role >= entailed }
+	if t.role == outsider || f.early && (p.stillImports(t, f) || !slices.ContainsFunc(t.exporters, writable)) {
 		return f
 	}
 	moved := func(other *task) bool { return other.finding().moved }

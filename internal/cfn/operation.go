@@ -88,6 +88,8 @@ func (c Client) Do(ctx context.Context, call Call, a Attempt) (Result, error) {
 			return Result{}, err
 		case o.outdated():
 			return Result{End: Moved}, nil
+		case a.AttachOnly && call.Created != "":
+			return o.follow(ctx) // it was accepted, however its events lag
 		case a.AttachOnly && !o.started():
 			return Result{End: Unsent}, nil
 		}

@@ -76,10 +76,13 @@ func (a Ancestor) lacks(c Content) bool {
 
 // SharedWith reports whether the two are the same bytes, or come from the same place.
 func (c Content) SharedWith(other Content) bool {
-	if c.Origin != "" && other.Origin != "" {
-		return c.Hash == other.Hash || c.Origin == other.Origin
+	switch {
+	case c.Hash != "" && c.Hash == other.Hash:
+		return true
+	case c.Origin != "" && other.Origin != "":
+		return c.Origin == other.Origin
 	}
-	return c.Hash == other.Hash || c.Location != "" && c.Location == other.Location
+	return c.Location != "" && c.Location == other.Location
 }
 
 func harmedUser(f Facts) Verdict {
