@@ -107,8 +107,8 @@ func (r *rollout) update(t *task, f finding) {
 func (r *rollout) note(t *task, f finding) {
 	rec, failed := f.record, f.done.failedOn
 	var trying []store.Input
-	// A failure counts until the instance has moved on from it.
-	if wanted := f.look.digest(); failed == nil && rec.Failure != nil && (wanted == "" || wanted == rec.Failure.Revision.Digest) {
+	// A failure counts until the config has moved on from it.
+	if wanted := f.look.digest(); failed == nil && rec.Failure != nil && (wanted == "" || wanted == rec.Failure.Revision.Digest || f.look.replays != "") {
 		failed = newInputs(rec, rec.Failure.Revision)
 	}
 	switch op := rec.Pending; {

@@ -164,8 +164,11 @@ func inScope(w *world, a *attempt) string {
 
 // stillOffered asks for content that was there when the sender had the lock, so that old never follows new.
 func stillOffered(w *world, a *attempt) string {
+	if a.goesBack() || a.resumed && w.wasRolledBackTo(a.resource, a.revision) {
+		return ""
+	}
 	for loc, c := range a.revision.content {
-		if c != 0 && !a.replay && !w.origin.offeredSince(location(loc), c, a.lease.taken) {
+		if c != 0 && !w.origin.offeredSince(location(loc), c, a.lease.taken) {
 			return c.String() + " was replaced before the sender took the lock"
 		}
 	}

@@ -76,3 +76,10 @@ func (w *world) steer(r *resource, change func(*store.Control)) {
 
 func isPaused(c store.Control) bool     { return c.Paused }
 func isRolledBack(c store.Control) bool { return c.Rollback.To != "" }
+
+// wasRolledBackTo reports whether a rollback of r has asked for the revision.
+func (w *world) wasRolledBackTo(r *resource, rev revision) bool {
+	return slices.ContainsFunc(w.record(r).Revisions, func(known store.Revision) bool {
+		return parseRevision(&known) == rev && !w.controlAlways(r, span{0, w.tick}, func(c store.Control) bool { return c.Rollback.To != known.Digest })
+	})
+}
