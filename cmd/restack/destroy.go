@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/restack/restack/internal/report"
 	"github.com/restack/restack/reconcile"
@@ -33,18 +34,30 @@ func (c *destroyCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	results, err := c.destroy(ctx, s, slices.DeleteFunc(slices.Clone(records), isPlaceholder))
+	if err != nil {
+		return err
+	}
+	for _, rec := range records {
+		if isPlaceholder(rec) {
+			results = append(results, dropPlaceholder(ctx, state, rec))
+		}
+	}
+	return a.print(results, report.Style{})
+}
+
+func (c *destroyCommand) destroy(ctx context.Context, s *session, records []*store.Record) ([]reconcile.Result, error) {
+	if len(records) == 0 {
+		return nil, nil
+	}
 	var doomed []reconcile.Result
 	var keys []store.Key
 	for _, rec := range records {
 		doomed, keys = append(doomed, reconcile.Result{Address: rec.Address, Key: rec.Key}), append(keys, rec.Key)
 	}
-	if err := a.confirmDeletion(ctx, doomed, c.Yes); err != nil {
-		return err
+	if err := s.confirmDeletion(ctx, doomed, c.Yes); err != nil {
+		return nil, err
 	}
-	results, err := reconcile.New(s.state, c.Concurrency).Destroy(ctx, s.pass, keys)
-	s.progress.Close()
-	if err != nil {
-		return err
-	}
-	return a.print(results, report.Style{})
+	defer s.progress.Close()
+	return reconcile.New(s.state, c.Concurrency).Destroy(ctx, s.pass, keys)
 }

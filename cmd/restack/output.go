@@ -28,6 +28,9 @@ func (c *outputCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if records = slices.DeleteFunc(records, isPlaceholder); len(records) == 0 && c.Address != "" {
+		return fmt.Errorf("%s has never been deployed, so it has no outputs\nrestack status says why", c.Address)
+	}
 	if c.Key != "" {
 		return c.printOne(a, records)
 	}

@@ -77,6 +77,9 @@ func verdict(r reconcile.Result) (string, color.Attribute) {
 	switch r.Status {
 	case reconcile.Converged:
 	case reconcile.Pending:
+		if r.Why != nil { // "to update" would promise what this pass will not do
+			return "pending", color.FgYellow
+		}
 		if r.Action == store.Unknown {
 			return "known after apply", color.FgYellow
 		}

@@ -75,6 +75,9 @@ func (s *Stream) Status(results []reconcile.Result) {
 // History prints what happened to a resource, newest first.
 func (s *Stream) History(rec *store.Record) {
 	s.Line(Clean(rec.Address) + where(rec.Key))
+	if len(rec.History) == 0 {
+		s.Line("  no operations yet")
+	}
 	for _, e := range slices.Backward(rec.History) {
 		parts := []string{" ", e.Time.UTC().Format(time.RFC3339), string(e.Action), strings.ReplaceAll(string(e.Result), "_", " "), Short(e.Digest), e.Token}
 		s.Line(slices.DeleteFunc(parts, func(part string) bool { return part == "" || part == string(store.None) })...)
