@@ -28,6 +28,7 @@ var commands = map[string]func(*script, bool, []string){
 	"put":      command("BUCKET/KEY FILE", 2, put),
 	"bucket":   command("NAME SETTINGS_AS_JSON", 2, bucket),
 	"serve":    command("/PATH FILE [STATUS]", 2, serve),
+	"restless": command("/PATH FILE STACK", 3, restless),
 	"pad":      command("FILE BYTES", 2, pad),
 	"calls":    command("ACTION|writes|all COUNT", 2, calls),
 	"reset":    command("", 0, func(ts *script, _ []string) { worldOf(ts).aws.ResetCalls() }),
@@ -118,6 +119,8 @@ type website struct{ pages sync.Map }
 type page struct {
 	status int
 	body   string
+	// edition, if set, gives what stands in place of v1.
+	edition func() string
 }
 
 func (s *website) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -125,16 +128,26 @@ func (s *website) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if found, ok := s.pages.Load(r.URL.Path); ok {
 		p = found.(page)
 	}
+	if p.edition != nil {
+		p.body = strings.ReplaceAll(p.body, "v1", p.edition())
+	}
 	w.WriteHeader(p.status)
 	_, _ = w.Write([]byte(p.body)) // the client may hang up on a body that is too large
 }
 
 func serve(ts *script, args []string) {
-	p := page{http.StatusOK, ts.ReadFile(args[1])}
+	p := page{status: http.StatusOK, body: ts.ReadFile(args[1])}
 	if len(args) > 2 {
 		p.status = number(ts, args[2])
 	}
 	worldOf(ts).web.pages.Store(args[0], p)
+}
+
+// restless serves a file that changes during each operation on a stack.
+func restless(ts *script, args []string) {
+	w := worldOf(ts)
+	edition := func() string { return "edition" + strconv.Itoa(len(w.aws.Operations(args[2]))) }
+	w.web.pages.Store(args[0], page{http.StatusOK, ts.ReadFile(args[1]), edition})
 }
 
 // pad adds a YAML comment of that many bytes to a file.

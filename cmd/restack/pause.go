@@ -45,13 +45,13 @@ func (a *app) steer(ctx context.Context, address, done string, change func(*stor
 }
 
 func (a *app) reportSteered(ctx context.Context, state *store.Store, records []*store.Record, done string) error {
-	controls, err := state.Controls(ctx)
+	snapshot, err := state.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
 	var results []reconcile.Result
 	for _, rec := range records {
-		r := reconcile.Standing(&store.Snapshot{Controls: controls}, rec)
+		r := reconcile.Standing(snapshot, rec)
 		if results = append(results, r); !a.JSON && !a.Quiet {
 			a.out.Line(done, report.Name(r))
 		}
