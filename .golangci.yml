@@ -56,6 +56,7 @@ linters:
             - ${config-path}/store/**
             - "!$test"
           allow:
+            - github.com/restack/restack/internal/mount$
             - github.com/restack/restack/internal/addr$
             - github.com/restack/restack/internal/awsclient$
             - github.com/restack/restack/internal/cfn$

@@ -139,18 +139,26 @@ func storedFacts(snapshot *store.Snapshot, s stored) verdict.Facts {
 	return facts
 }
 
-// storedAncestors follows the stored edges. Below a failure, no values can be relied on.
+// storedAncestors follows the stored edges. Below a failure no values can be relied on, down to a pause.
 func storedAncestors(snapshot *store.Snapshot, rec *store.Record) (all []verdict.Ancestor) {
-	keys, seen := slices.Clone(rec.DependsOn), map[store.Key]bool{rec.Key: true}
-	for ; len(keys) > 0; keys = keys[1:] {
-		a := snapshot.Records[keys[0]]
-		if a == nil || a.Orphaned || seen[a.Key] {
-			continue
-		}
-		seen[a.Key], keys = true, append(keys, a.DependsOn...)
+	exposed := storedLineage(snapshot, rec, func(a *store.Record) bool { return !snapshot.Controls[a.Key].Paused })
+	for _, a := range storedLineage(snapshot, rec, func(*store.Record) bool { return true }) {
 		status := storedStatus(stored{a, snapshot.Controls[a.Key]})
 		if waitsOnThis := a.Waiting != nil && a.Waiting.Key == rec.Key; status != "" && !waitsOnThis {
-			all = append(all, verdict.Ancestor{Address: a.Address, Status: status, Unusable: status == verdict.IsFailed})
+			all = append(all, verdict.Ancestor{Address: a.Address, Status: status, Unusable: status == verdict.IsFailed && slices.Contains(exposed, a)})
+		}
+	}
+	return all
+}
+
+// storedLineage lists rec's ancestors, nearest first, looking only through those that pass the test.
+func storedLineage(snapshot *store.Snapshot, rec *store.Record, through func(*store.Record) bool) (all []*store.Record) {
+	keys, seen := slices.Clone(rec.DependsOn), map[store.Key]bool{rec.Key: true}
+	for ; len(keys) > 0; keys = keys[1:] {
+		if a := snapshot.Records[keys[0]]; a != nil && !a.Orphaned && !seen[a.Key] {
+			if all, seen[a.Key] = append(all, a), true; through(a) {
+				keys = append(keys, a.DependsOn...)
+			}
 		}
 	}
 	return all

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/restack/restack/internal/mount"
 )
@@ -20,6 +21,8 @@ type item struct {
 	name    string
 	data    []byte
 	version string
+	// decoded is set only by a mounted backend.
+	decoded *atomic.Value
 }
 
 // backend holds named items, each of which changes alone.

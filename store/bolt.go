@@ -141,7 +141,7 @@ func (b *boltBackend) get(ctx context.Context, name string) (it item, err error)
 		if data == nil {
 			return errAbsent
 		}
-		it = item{name, bytes.Clone(data), versionOf(data)}
+		it = item{name: name, data: bytes.Clone(data), version: versionOf(data)}
 		return nil
 	})
 	return it, err
@@ -153,7 +153,7 @@ func (b *boltBackend) list(ctx context.Context, prefixes []string, visit func(it
 		for _, prefix := range prefixes {
 			c := bucket.Cursor()
 			for k, v := c.Seek([]byte(prefix)); k != nil && bytes.HasPrefix(k, []byte(prefix)); k, v = c.Next() {
-				items = append(items, item{string(k), bytes.Clone(v), versionOf(v)})
+				items = append(items, item{name: string(k), data: bytes.Clone(v), version: versionOf(v)})
 			}
 		}
 		return nil

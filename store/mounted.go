@@ -23,13 +23,13 @@ func (s *Store) openMounted(ctx context.Context, opts Options) (err error) {
 
 func (b mountedBackend) get(ctx context.Context, name string) (item, error) {
 	it, err := b.Get(ctx, name)
-	return item{it.Name, it.Data, it.Version}, err
+	return item{it.Name, it.Data, it.Version, it.Decoded}, err
 }
 
 func (b mountedBackend) list(ctx context.Context, prefixes []string, visit func(item) error) error {
 	items, err := b.List(ctx, prefixes)
 	for i := 0; i < len(items) && err == nil; i++ {
-		err = visit(item{items[i].Name, items[i].Data, items[i].Version})
+		err = visit(item{items[i].Name, items[i].Data, items[i].Version, items[i].Decoded})
 	}
 	return err
 }

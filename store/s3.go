@@ -153,7 +153,7 @@ func (b *s3Backend) read(ctx context.Context, name string) (it item, age time.Du
 	if now, ok := awsmiddleware.GetServerTime(out.ResultMetadata); ok && out.LastModified != nil {
 		age = now.Sub(*out.LastModified)
 	}
-	return b.learn(item{name, data, aws.ToString(out.ETag)}), age, nil
+	return b.learn(item{name: name, data: data, version: aws.ToString(out.ETag)}), age, nil
 }
 
 func (b *s3Backend) learn(it item) item {
@@ -240,7 +240,7 @@ func (b *s3Backend) put(ctx context.Context, name string, data []byte, version s
 		}
 		out, err := b.client.PutObject(ctx, in)
 		if err == nil {
-			return b.learn(item{name, data, aws.ToString(out.ETag)}).version, nil
+			return b.learn(item{name: name, data: data, version: aws.ToString(out.ETag)}).version, nil
 		}
 		// A write whose reply was lost is retried, and then looks like a loss to itself.
 		now, readErr := b.get(ctx, name)

@@ -176,6 +176,11 @@ func (s *Store) Get(ctx context.Context, key Key) (*Record, error) {
 func (r *Record) Version() string { return r.version }
 
 func (s *Store) decodeRecord(key Key, it item) (*Record, error) {
+	if it.decoded != nil {
+		if known, ok := it.decoded.Load().(Record); ok {
+			return &known, nil
+		}
+	}
 	rec := &Record{version: it.version}
 	plain, err := s.key.open(it.name, it.data)
 	if err == nil {
@@ -184,6 +189,9 @@ func (s *Store) decodeRecord(key Key, it item) (*Record, error) {
 	if err != nil {
 		return nil, fmt.Errorf("state %s: record %s is %w\nRestore the state from a backup, or drop the record with: restack state forget %s",
 			s.path, key, ErrDamaged, key)
+	}
+	if it.decoded != nil {
+		it.decoded.Store(*rec)
 	}
 	return rec, nil
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 )
 
 // The errors on which the store branches.
@@ -23,6 +24,8 @@ type Item struct {
 	Name    string
 	Data    []byte
 	Version string
+	// Decoded, if set, keeps what the store has made of Data. Decoding is half the cost of a simulation.
+	Decoded *atomic.Value
 }
 
 // Backend holds named items, each of which changes alone.

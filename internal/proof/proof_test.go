@@ -18,7 +18,7 @@ const defaultSeeds = 500
 
 func TestMain(m *testing.M) {
 	// Histories leave much garbage and keep little.
-	debug.SetGCPercent(400)
+	debug.SetGCPercent(1600)
 	os.Exit(m.Run())
 }
 
@@ -114,7 +114,10 @@ func (s *starts) explore(t *testing.T, seeds uint64) *findings {
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for seed := taken.Add(1); seed <= seeds; seed = taken.Add(1) {
-				found.add(seed, s.history(t, seed, false))
+				h := s.history(t, seed, false)
+				if found.add(seed, h) {
+					t.Logf("seed %d breaks the rule %q", seed, h.violation.rule)
+				}
 			}
 		})
 	}
@@ -122,14 +125,15 @@ func (s *starts) explore(t *testing.T, seeds uint64) *findings {
 	return found
 }
 
-func (f *findings) add(seed uint64, h history) {
+// add reports whether the history is among the first few to break its rule.
+func (f *findings) add(seed uint64, h history) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for name, n := range h.drawn {
 		f.drawn[name] += n
 	}
 	if h.violation == nil {
-		return
+		return false
 	}
 	b := f.broken[h.violation.rule]
 	longer := len(h.lines) - len(b.shortest.lines)
@@ -137,4 +141,5 @@ func (f *findings) add(seed uint64, h history) {
 		b.seed, b.shortest = seed, h
 	}
 	f.broken[h.violation.rule] = b
+	return b.count <= 5
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/restack/restack/internal/mount"
@@ -79,7 +80,7 @@ func (memory) Put(ctx context.Context, name string, data []byte, version string)
 	err = p.call(verbPut, name, func() error {
 		p.versions++
 		next = strconv.Itoa(p.versions)
-		return p.swap(mount.Item{Name: name, Data: data, Version: next}, version)
+		return p.swap(mount.Item{Name: name, Data: data, Version: next, Decoded: new(atomic.Value)}, version)
 	})
 	return next, err
 }
