@@ -40,7 +40,8 @@ var forms = map[string]struct{ leaves, branches []string }{
 		[]string{
 			`(«Bool» && «Bool»)`, `(«Bool» || «Bool»)`, `(«Bool» || «Bool» && !«Bool»)`, `(!«Bool»)`, `(«Num» < «Num»)`, `(«Num» >= «Num»)`,
 			`(«Num» > «Index»)`, `(«Num» <= «Num»)`, `(«Str» == «Str»)`, `(«Any» != «Any»)`, `(«Strs» == «Strs»)`, `(«Map» == «Map»)`, `(«Any» == null)`,
-			`can(«Any»)`, `contains(«Strs», «Scalar»)`, `contains(«Set», «Str»)`, `startswith(«Str», «Key»)`, `alltrue([for v in «Strs» : «Bool v:Str»])`,
+			`can(«Any»)`, `contains(«Strs», «Scalar»)`, `contains(«Set», «Str»)`, `contains(«Strs», «Null»)`, `contains([«Any», «Null»], «Any»)`,
+			`startswith(«Str», «Key»)`, `alltrue([for v in «Strs» : «Bool v:Str»])`,
 		},
 	},
 	"Strs": {

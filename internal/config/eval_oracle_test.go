@@ -20,6 +20,13 @@ var errDocumented = errors.New("documented as refused")
 func hclFunctions() map[string]function.Function {
 	all := maps.Clone(pure)
 	all["try"], all["can"] = tryfunc.TryFunc, tryfunc.CanFunc
+	// cty answers for a null only if it has a type, and all nulls are equal.
+	all["contains"] = variadic(2, 2, func(args []cty.Value) (cty.Value, error) {
+		if args[1].IsNull() {
+			return stdlib.Contains(args[0], cty.NullVal(cty.String))
+		}
+		return stdlib.Contains(args[0], args[1])
+	})
 	all["length"] = variadic(1, 1, func(args []cty.Value) (cty.Value, error) {
 		if !args[0].IsNull() && args[0].CanIterateElements() {
 			return cty.NumberIntVal(int64(args[0].LengthInt())), nil
@@ -98,8 +105,6 @@ type oracle struct {
 	negativeZero bool
 	// zippedTyped says that zipmap had a set or a typed list of values, which cty judges if a key is late.
 	zippedTyped bool
-	// soughtNull says that contains was given a null without a type, for which cty has no answer.
-	soughtNull bool
 }
 
 func (o *oracle) value(expr hclsyntax.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
@@ -165,8 +170,6 @@ func (o *oracle) watchCall(x *hclsyntax.FunctionCallExpr) {
 		x.Args[2] = o.element(x.Args[2])
 	case x.Name == "zipmap" && len(x.Args) == 2:
 		x.Args[1] = noting(&o.zippedTyped, x.Args[1], func(v cty.Value) bool { return v.Type().IsCollectionType() })
-	case x.Name == "contains" && len(x.Args) == 2:
-		x.Args[1] = noting(&o.soughtNull, x.Args[1], null.value.RawEquals)
 	}
 }
 

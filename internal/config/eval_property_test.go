@@ -104,6 +104,13 @@ func refusesSecretKey(t *term) bool {
 	return t.failed() && t.problems[0].summary == secretKey(hcl.Range{}).summary
 }
 
+func hasNoValue(t *term) bool {
+	if t.failed() {
+		return t.problems[0].summary == noValue(hcl.Range{}).summary
+	}
+	return !t.value.IsWhollyKnown()
+}
+
 var (
 	catches   = regexp.MustCompile(`\b(try|can)\(`)
 	makesKeys = regexp.MustCompile(`=>|zipmap|[)"] = `)
@@ -115,10 +122,7 @@ func (b *bench) compare(t rapid.TB, source string) (known *term, difference stri
 	want := fromHCL(o.value(parsed(t, source), b.documented))
 	expr := parsed(t, source)
 	known = evaluated(b.known, expr, nil)
-	if o.soughtNull {
-		return known, ""
-	}
-	if !known.failed() && !known.value.IsWhollyKnown() {
+	if hasNoValue(known) {
 		return known, "it never becomes known"
 	}
 	late, early := evaluated(b.late, expr, b.up), evaluated(b.late, expr, nil)

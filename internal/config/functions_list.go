@@ -80,8 +80,17 @@ func onList(f func(list, rest []cty.Value) (cty.Value, error)) implementation {
 	}
 }
 
+func position(list []cty.Value, sought cty.Value) int {
+	return slices.IndexFunc(list, func(v cty.Value) bool { return v.Equals(sought).True() })
+}
+
+// contains exists because cty's has no answer for a null without a type.
+func contains(list, rest []cty.Value) (cty.Value, error) {
+	return cty.BoolVal(position(list, rest[0]) >= 0), nil
+}
+
 func indexOf(list, rest []cty.Value) (cty.Value, error) {
-	i := slices.IndexFunc(list, func(v cty.Value) bool { return v.Equals(rest[0]).True() })
+	i := position(list, rest[0])
 	if i < 0 {
 		return cty.NilVal, errors.New("the list has no such element")
 	}

@@ -118,10 +118,18 @@ func computed(at hcl.Range, v cty.Value, diags hcl.Diagnostics, secret bool) *te
 		}
 		return failure(problems...)
 	}
+	// The operands were known, so no later pass would know more, and the argument would pass for unset.
+	if !v.IsWhollyKnown() {
+		return failure(noValue(at))
+	}
 	if !finite(v) {
 		return failure(problemAt(at, "the result is not a usable number", "Look for a division by zero, or a very large exponent."))
 	}
 	return constant(v)
+}
+
+func noValue(at hcl.Range) problem {
+	return problemAt(at, "this expression has no value", "If it is given a null, give that a type, as in tostring(null).")
 }
 
 // finite refuses numbers that have no text, or whose text would fill the memory.
