@@ -10,7 +10,12 @@ import (
 )
 
 func (e *evaluator) call(x *hclsyntax.FunctionCallExpr, s *scope) *term {
+	before := e.standIns
 	args := e.evalAll(x.Args, s)
+	if (x.Name == "try" || x.Name == "can") && e.standIns > before {
+		// A real element may fail where its stand-in does not.
+		return anything.with(usesOf(args...), nil)
+	}
 	if !x.ExpandFinal {
 		return e.invoke(x.Range(), x.Name, args)
 	}

@@ -32,7 +32,9 @@ type evaluator struct {
 	shared map[hclsyntax.Expression]*term
 	// outermost is the least depth of a binding that has been read.
 	outermost int
-	steps     int
+	// standIns counts the reads of bindings that stand in for an element of a late collection.
+	standIns int
+	steps    int
 }
 
 func (m *module) evaluator(up reconcile.Upstream) *evaluator {
@@ -46,6 +48,8 @@ type scope struct {
 	term   *term
 	parent *scope
 	depth  int
+	// standIn says that term is, or may be made from, [anything].
+	standIn bool
 }
 
 func (s *scope) bind(name string, t *term) *scope {
@@ -59,6 +63,9 @@ func (e *evaluator) bound(s *scope, name string, symbol *hclsyntax.AnonSymbolExp
 	for ; s != nil; s = s.parent {
 		if s.name == name && s.symbol == symbol {
 			e.outermost = min(e.outermost, s.depth)
+			if s.standIn && s.term.pending {
+				e.standIns++
+			}
 			return s.term
 		}
 	}

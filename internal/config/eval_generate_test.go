@@ -52,6 +52,8 @@ var forms = map[string]struct{ leaves, branches []string }{
 			`(«Rows»[*].name)`, `(«Rows».*.name)`, `(«Rows»[*].tags[«Index»])`, `(«Str»[*])`, `(«Set»[*])`, `(«Null»[*])`, `(«Row»[*].name)`, `«Row».tags`,
 			`concat(«Strs», «Strs»)`, `concat(«Nums», «Set», «Strs»)`, `concat(«Rows»[*].tags...)`, `flatten([«Strs», [«Set», «Str»], «Null»])`,
 			`flatten(«Rows»[*].tags)`, `flatten(values(«Groups»))`, `keys(«Map»)`, `values(«Map»)`, `split(",", «Str»)`, `sort(«Set»)`, `tolist(«Strs»)`,
+			`flatten([for w in «Strs» : [for v in «Strs» : «Str v:Str w:Str» if «Bool v:Str w:Str»]])`,
+			`flatten([for w in «Strs» : [for settled in tolist(«Strs») : w if !can([tonumber(settled), 1][1])]])`,
 			`compact(«Strs»)`, `distinct(«Strs»)`, `reverse(«Strs»)`, `slice(«Strs», 0, «Index»)`, `formatlist("%s!", «Strs»)`, `coalescelist(«Strs», ["z"])`,
 		},
 	},

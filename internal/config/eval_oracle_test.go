@@ -201,6 +201,10 @@ type adjusted struct {
 func (a adjusted) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) { return a.value(ctx) }
 
 func (o *oracle) element(expr hclsyntax.Expression) hclsyntax.Expression {
+	// The forms give this name only to a value that is never late in its turn.
+	if refs := expr.Variables(); len(refs) == 1 && refs[0].RootName() == "settled" {
+		return expr
+	}
 	return adjusted{expr, func(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		v, diags := expr.Value(ctx)
 		o.elementFailed = o.elementFailed || diags.HasErrors()

@@ -60,11 +60,12 @@ func secretKey(at hcl.Range) problem {
 }
 
 func (e *evaluator) loop(x *hclsyntax.ForExpr, s *scope) *term {
+	before := e.standIns
 	over := e.eval(x.CollExpr, s)
+	standIn := e.standIns > before
 	var body *uses
 	if over.late != nil {
-		r := e.row(x, s, anything, anything)
-		body = usesOf(r.keep, r.key, r.value)
+		body = e.rehearse(x, s)
 	}
 	return e.when([]*term{over}, body, func(e *evaluator, t []*term) *term {
 		over := t[0]
@@ -73,7 +74,7 @@ func (e *evaluator) loop(x *hclsyntax.ForExpr, s *scope) *term {
 		}
 		rows := make([]row, len(over.items))
 		for i := range rows {
-			if rows[i] = e.row(x, s, over.key(i), over.item(i)); e.exhausted() {
+			if rows[i] = e.row(x, s, over.key(i), over.item(i), standIn); e.exhausted() {
 				return failure(tooMuchWork(x.Range()))
 			}
 		}
@@ -81,16 +82,27 @@ func (e *evaluator) loop(x *hclsyntax.ForExpr, s *scope) *term {
 	})
 }
 
+// rehearse returns what the turns of a loop over a late collection may use. It must reach
+// all that a real turn can, or an edge is lost and the loop is shared between scopes that differ.
+func (e *evaluator) rehearse(x *hclsyntax.ForExpr, s *scope) *uses {
+	before := e.standIns
+	r := e.row(x, s, anything, anything, true)
+	e.standIns = before // r's terms go no further
+	return usesOf(r.keep, r.key, r.value)
+}
+
 // row is one turn of a for expression.
 type row struct{ keep, key, value *term }
 
 var always = constant(cty.True)
 
-func (e *evaluator) row(x *hclsyntax.ForExpr, s *scope, key, value *term) row {
+func (e *evaluator) row(x *hclsyntax.ForExpr, s *scope, key, value *term, standIn bool) row {
 	if x.KeyVar != "" {
 		s = s.bind(x.KeyVar, key)
+		s.standIn = standIn
 	}
 	s = s.bind(x.ValVar, value)
+	s.standIn = standIn
 	r := row{always, null, null}
 	if x.CondExpr != nil {
 		r.keep = e.eval(x.CondExpr, s)
