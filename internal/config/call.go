@@ -126,6 +126,10 @@ func (e *evaluator) rearrange(at hcl.Range, name string, args []*term) *term {
 		if t := m.move(at, all); t != nil {
 			return t
 		}
+		if name == "zipmap" && all[1].isList() {
+			// A key is late. cty would refuse a set, and type the result of a list, where zipTerms does neither.
+			all[1] = listTerm(all[1].items).with(all[1].uses, all[1].secrets)
+		}
 		return e.library(at, name, all)
 	})
 }

@@ -59,13 +59,21 @@ func TestDifferencesOfLateValuesStay(t *testing.T) {
 		{`[tonumber(local.str), 1][1]`, refusal, `1`},
 		{`lookup({ a = 1 }, "a", tonumber(local.str))`, refusal, `1`},
 		{`can(length([tonumber(local.str)]))`, `false`, `true`},
-		{`zipmap([local.str, "y"], var.set)`, `{"a":"a","y":"b"}`, refusal},
-		{`zipmap([local.str, "y"], var.list) == { a = "b", y = "a" }`, `true`, `false`},
 	} {
 		t.Run(c.source, func(t *testing.T) {
 			expr := parsed(t, c.source)
 			wantJSON(t, "a variable", evaluated(b.known, expr, nil), c.known)
 			wantJSON(t, "an output", evaluated(b.late, expr, b.up), c.late)
 		})
+	}
+}
+
+func TestZipmapIsTheSameWithALateKey(t *testing.T) {
+	b := newBench(t)
+	for source, want := range map[string]string{
+		`zipmap([local.str, "y"], var.set)`:                          `{"a":"a","y":"b"}`,
+		`zipmap([local.str, "y"], var.list) == { a = "b", y = "a" }`: `true`,
+	} {
+		wantJSON(t, source, evaluated(b.late, parsed(t, source), b.up), want)
 	}
 }

@@ -103,8 +103,6 @@ type oracle struct {
 	elementFailed bool
 	// negativeZero says that a number was -0, which HCL spells with its sign as a key.
 	negativeZero bool
-	// zippedTyped says that zipmap had a set or a typed list of values, which cty judges if a key is late.
-	zippedTyped bool
 }
 
 func (o *oracle) value(expr hclsyntax.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
@@ -160,16 +158,9 @@ func (o *oracle) adjust(n hclsyntax.Node) {
 			x.Items[i] = hclsyntax.ObjectConsItem{KeyExpr: newKey(item.KeyExpr, written[:i]), ValueExpr: o.element(item.ValueExpr)}
 		}
 	case *hclsyntax.FunctionCallExpr:
-		o.watchCall(x)
-	}
-}
-
-func (o *oracle) watchCall(x *hclsyntax.FunctionCallExpr) {
-	switch {
-	case x.Name == "lookup" && len(x.Args) == 3:
-		x.Args[2] = o.element(x.Args[2])
-	case x.Name == "zipmap" && len(x.Args) == 2:
-		x.Args[1] = noting(&o.zippedTyped, x.Args[1], func(v cty.Value) bool { return v.Type().IsCollectionType() })
+		if x.Name == "lookup" && len(x.Args) == 3 {
+			x.Args[2] = o.element(x.Args[2])
+		}
 	}
 }
 
@@ -208,14 +199,6 @@ func (o *oracle) element(expr hclsyntax.Expression) hclsyntax.Expression {
 	return adjusted{expr, func(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		v, diags := expr.Value(ctx)
 		o.elementFailed = o.elementFailed || diags.HasErrors()
-		return v, diags
-	}}
-}
-
-func noting(seen *bool, expr hclsyntax.Expression, matches func(cty.Value) bool) hclsyntax.Expression {
-	return adjusted{expr, func(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-		v, diags := expr.Value(ctx)
-		*seen = *seen || matches(v)
 		return v, diags
 	}}
 }

@@ -130,7 +130,7 @@ func (b *bench) compare(t rapid.TB, source string) (known *term, difference stri
 
 	caught, keyed := catches.MatchString(source), makesKeys.MatchString(source)
 	zeroKey := o.negativeZero && keyed
-	lateDiffers := o.elementFailed || zeroKey || o.zippedTyped
+	lateDiffers := o.elementFailed || zeroKey
 	// try and can turn the refusal of a secret key into a value.
 	refused := func(t *term) bool { return refusesSecretKey(t) || caught && keyed }
 	undecided := known.failed() || !early.failed() && !early.value.IsWhollyKnown()
