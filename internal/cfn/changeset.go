@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
@@ -93,8 +94,13 @@ func (c Client) sweep(ctx context.Context, stack string) {
 		if err != nil {
 			break
 		}
+		// The local clock may be wrong, so without the server's no age is known.
+		now, ok := awsmiddleware.GetServerTime(page.ResultMetadata)
+		if !ok {
+			break
+		}
 		for _, s := range page.Summaries {
-			if strings.HasPrefix(aws.ToString(s.ChangeSetName), previewPrefix) && time.Since(aws.ToTime(s.CreationTime)) > abandonedAfter {
+			if strings.HasPrefix(aws.ToString(s.ChangeSetName), previewPrefix) && now.Sub(aws.ToTime(s.CreationTime)) > abandonedAfter {
 				abandoned = append(abandoned, s.ChangeSetName)
 			}
 		}
