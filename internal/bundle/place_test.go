@@ -53,12 +53,9 @@ func TestDeployZipsTheSameFromAnyDirectory(t *testing.T) {
 
 func deployStep(w *passtest.World, cwd string) passtest.Step {
 	return func(e *reconcile.Engine, ctx context.Context, p reconcile.Pass) ([]reconcile.Result, error) {
-		base := w.AWS.Config()
-		env := config.NewEnv(awsclient.NewPool(awsclient.Options{Base: &base}), trigger.Options{})
-		n, err := config.Deploy{Name: "app", Template: filepath.Join(w.Dir, "proj/app.yaml"), ArtifactBucket: "art", Dir: filepath.Join(w.Dir, cwd)}.Node(env)
-		w.Must(err)
-		p.Nodes, p.Kinds = []reconcile.Node{n}, env.Kinds()
-		return e.Apply(ctx, p)
+		deploy := config.Deploy{Name: "app", Template: filepath.Join(w.Dir, "proj/app.yaml"), ArtifactBucket: "art", Dir: filepath.Join(w.Dir, cwd)}
+		pool := awsclient.NewPool(awsclient.Options{Base: new(w.AWS.Config())})
+		return e.Apply(ctx, config.Wire(p, deploy, pool, trigger.Options{}))
 	}
 }
 
