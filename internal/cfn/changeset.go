@@ -21,11 +21,13 @@ const (
 	previewPrefix = "restack-preview-"
 	// abandonedAfter is the age at which a change set can only have been left by a crash.
 	abandonedAfter = time.Hour
-	// A change set gets discardLimit to go, or discardGrace from a cancellation.
+	// discardLimit is how long a change set gets to go.
 	discardLimit = time.Minute
-	discardGrace = 3 * time.Second
 	maxStackName = 128
 )
+
+// DiscardGrace is how long a cancelled preview still tries to delete its change set.
+const DiscardGrace = 3 * time.Second
 
 // PreviewError says that CloudFormation cannot tell what a call would do, and
 // that asking again will not help.
@@ -114,7 +116,7 @@ func (c Client) sweep(ctx context.Context, stack string) {
 func (c Client) discard(parent context.Context, in *cloudformation.CreateChangeSetInput) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(parent), discardLimit)
 	defer cancel()
-	defer context.AfterFunc(parent, func() { time.AfterFunc(discardGrace, cancel) })()
+	defer context.AfterFunc(parent, func() { time.AfterFunc(DiscardGrace, cancel) })()
 	err := c.deleteChangeSet(ctx, in)
 	if in.ChangeSetType == types.ChangeSetTypeCreate {
 		_, stackErr := c.api.DeleteStack(ctx, &cloudformation.DeleteStackInput{StackName: in.StackName, RoleARN: in.RoleARN})

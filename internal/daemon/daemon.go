@@ -19,15 +19,19 @@ import (
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 
 	"github.com/restack/restack/internal/awsclient"
+	"github.com/restack/restack/internal/cfn"
 	"github.com/restack/restack/internal/notify"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
 )
 
-// These add up to less than the five seconds in which the process must end.
 const (
-	passGrace  = 2 * time.Second
+	// passGrace outlasts a preview's attempts to delete its change set.
+	passGrace  = cfn.DiscardGrace + 250*time.Millisecond
 	flushGrace = 2 * time.Second
+	// stopLimit bounds the two together. With the notifier's own half second,
+	// it is less than the five seconds in which the process must end.
+	stopLimit = 4250 * time.Millisecond
 )
 
 // Options are what a daemon runs with.
@@ -177,6 +181,7 @@ func (d *daemon) controlsChanged(ctx context.Context) bool {
 func (d *daemon) stop(ctx context.Context) {
 	d.tellSupervisor(systemd.SdNotifyStopping)
 	d.Log.Info("stopping")
+	deadline := time.Now().Add(stopLimit)
 	ended := make(chan struct{})
 	go func() {
 		d.running.Wait()
@@ -186,7 +191,7 @@ func (d *daemon) stop(ctx context.Context) {
 	case <-ended:
 	case <-time.After(passGrace): // the journal makes it safe to exit at any instant
 	}
-	ctx, cancel := context.WithTimeout(ctx, flushGrace)
+	ctx, cancel := context.WithTimeout(ctx, min(flushGrace, time.Until(deadline)))
 	defer cancel()
 	d.saveCache(ctx)
 	d.notifier.Close(ctx)

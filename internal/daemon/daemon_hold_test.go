@@ -2,10 +2,12 @@ package daemon
 
 import (
 	"log/slog"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/restack/restack/internal/awsfake"
+	"github.com/restack/restack/internal/cfn"
 	"github.com/restack/restack/internal/passtest"
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
@@ -38,5 +40,31 @@ func TestEmergencyFixSurvives(t *testing.T) {
 		}
 		s.stop()
 		w.Plan().Want("stack.app", reconcile.Held, store.Update)
+	})
+}
+
+func TestStopDuringAPreviewLeavesNoChangeSet(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.Put("app.yaml", "Resources:\n  Table: {Type: AWS::DynamoDB::Table}\n")
+		w.Config(oneStack)
+		w.Apply()
+		w.Put("app.yaml", version(1))
+		previewing := make(chan struct{})
+		began := sync.OnceFunc(func() { close(previewing) })
+		w.AWS.SetHooks(func(call awsfake.Call) error {
+			if call.Action == "DeleteChangeSet" {
+				began()
+				time.Sleep(cfn.DiscardGrace - time.Millisecond) // simulated
+			}
+			return nil
+		}, nil)
+		s := launch(w, Options{Interval: time.Hour})
+		<-previewing
+		asked := time.Now()
+		s.stop()
+		if left, took := w.AWS.ChangeSets("app"), time.Since(asked); len(left) > 0 || took >= 5*time.Second {
+			t.Errorf("stopping took %v, and left %v", took, left)
+		}
+		elapse(time.Minute)
 	})
 }

@@ -71,7 +71,6 @@ func (p *process) watch(ctx context.Context, opts config.Options, stop func()) e
 			onEvent(e)
 		}
 		results, err := engine.Apply(ctx, wired)
-		seen.stopped = ctx.Err() != nil
 		if seen.end(results, err); n == p.watching.lastPass {
 			time.AfterFunc(time.Millisecond, stop) // once the daemon has taken the results in
 		}

@@ -86,9 +86,6 @@ func noteChangeSet(r *http.Request) (*http.Request, error) {
 }
 
 func (w *world) checkChangeSets(p *pass) {
-	if p.stopped {
-		return // a daemon exits within seconds, however slow AWS is, and a later preview deletes what it left
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, c := range slices.Compact(p.changeSets) {

@@ -13,8 +13,6 @@ import (
 type pass struct {
 	process *process
 	name    string
-	// stopped says that its daemon was told to stop before it ended.
-	stopped bool
 	results []reconcile.Result
 	err     error
 
