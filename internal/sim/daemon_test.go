@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -8,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/restack/restack/internal/cfn"
 	"github.com/restack/restack/internal/config"
 	"github.com/restack/restack/internal/daemon"
 	"github.com/restack/restack/reconcile"
@@ -40,7 +42,12 @@ func (p *process) runDaemon(ctx context.Context, opts config.Options) {
 		defer time.AfterFunc(after, stop).Stop()
 	}
 	stoppedAt := make(chan time.Time, 1)
-	context.AfterFunc(ctx, func() { stoppedAt <- time.Now() })
+	context.AfterFunc(ctx, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.stopped = time.Now()
+		stoppedAt <- p.stopped
+	})
 	if err := p.watch(ctx, opts, stop); err != nil {
 		p.w.logf("%s does not start: %v", p.name, err)
 		p.w.noSecret(p.name+"'s error", err.Error())
@@ -50,6 +57,13 @@ func (p *process) runDaemon(ctx context.Context, opts config.Options) {
 		p.w.failf("%s took %s to stop", p.name, took)
 	}
 	p.w.logf("%s has stopped", p.name)
+}
+
+// outlastedDiscard reports whether a stopped daemon has given its previews all their time to clean up.
+func (p *process) outlastedDiscard() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !p.stopped.IsZero() && cmp.Or(p.ended, time.Now()).Sub(p.stopped) >= cfn.DiscardGrace
 }
 
 func (p *process) watch(ctx context.Context, opts config.Options, stop func()) error {

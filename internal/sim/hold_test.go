@@ -86,6 +86,9 @@ func noteChangeSet(r *http.Request) (*http.Request, error) {
 }
 
 func (w *world) checkChangeSets(p *pass) {
+	if p.process.outlastedDiscard() {
+		return // AWS was too slow, and a later preview deletes what is left
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, c := range slices.Compact(p.changeSets) {

@@ -67,6 +67,8 @@ type process struct {
 
 	mu    sync.Mutex
 	ended time.Time
+	// stopped is when a daemon was told to stop.
+	stopped time.Time
 	// last is the pass that ended last.
 	last *pass
 }
