@@ -92,6 +92,8 @@ type Observation struct {
 
 	// Stamp changes whenever anyone operates on the real resource. An approval holds for one stamp.
 	Stamp string
+	// Settings sums up what a request would carry beside the revision, so that a stored one can be told to be out of date.
+	Settings string
 	// Replayed says that this is an observation of View.Replay.
 	Replayed bool
 

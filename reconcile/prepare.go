@@ -32,7 +32,7 @@ func (w writer) prepare(ctx context.Context, f finding) (_ finding, op store.Ope
 	}
 	op = store.Operation{
 		Token: newToken(l.digest()), Action: l.Action, Revision: l.obs.Revision, Reasons: l.reasons,
-		Secrets: l.obs.Secrets, Replays: l.replays, Stamp: l.stamp,
+		Secrets: l.obs.Secrets, Replays: l.replays, Stamp: l.stamp, Settings: l.obs.Settings,
 	}
 	op.Echoes, _ = f.changesInARow(f.judged)
 	if op.Request, err = l.request(ctx); err != nil && !errors.Is(err, ErrLookAgain) {

@@ -49,7 +49,8 @@ func isUnsent(rec *store.Record) bool { return rec.Pending != nil && rec.Waiting
 // stillWanted reports whether the look would make the journal's request again.
 func (f finding) stillWanted() bool {
 	op, l := f.record.Pending, f.look
-	return l.digest() == op.Revision.Digest && !l.busy() && !l.arrived() && (op.Stamp == "" || op.Stamp == l.stamp)
+	return l.digest() == op.Revision.Digest && !l.busy() && !l.arrived() &&
+		(op.Stamp == "" || op.Stamp == l.stamp) && (op.Settings == "" || op.Settings == l.obs.Settings)
 }
 
 // withdrawn reports whether the journal's request is known not to be wanted. A process that is standing down cannot tell.

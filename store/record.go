@@ -206,6 +206,8 @@ type Operation struct {
 	Echoes int `json:"echoes,omitempty"`
 	// Stamp is how the real resource stood when the request was made. It is empty once a step has changed that.
 	Stamp string `json:"stamp,omitempty"`
+	// Settings sums up what the request carries beside the revision.
+	Settings string `json:"settings,omitempty"`
 	// Secrets are masked in whatever the operation reports.
 	Secrets []string  `json:"secrets,omitempty"`
 	Started time.Time `json:"started"`

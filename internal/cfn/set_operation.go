@@ -52,7 +52,7 @@ func (o InstanceOutcome) Failed() bool {
 func (c Sets) Do(ctx context.Context, set string, call SetCall, a SetAttempt) (SetResult, error) {
 	if call.Verb == Create || call.Verb == Delete {
 		if a.AttachOnly {
-			if found, err := c.Describe(ctx, set); err != nil || (found == nil) == (call.Verb == Create) {
+			if took, err := c.tookEffect(ctx, set, call.Verb); err != nil || !took {
 				return SetResult{End: Unsent}, err
 			}
 		}
@@ -90,6 +90,17 @@ func (c Sets) Do(ctx context.Context, set string, call SetCall, a SetAttempt) (S
 		id = started.ID
 	}
 	return c.follow(ctx, set, id, call.Verb)
+}
+
+// tookEffect looks twice, since a call made just before a crash may not show yet.
+func (c Sets) tookEffect(ctx context.Context, set string, verb Verb) (bool, error) {
+	found, err := c.Describe(ctx, set)
+	if err == nil && (found != nil) != (verb == Create) {
+		if err = schedule.Sleep(ctx, staleFor); err == nil {
+			found, err = c.Describe(ctx, set)
+		}
+	}
+	return (found != nil) == (verb == Create), err
 }
 
 // doAtOnce is for the calls that start no operation.

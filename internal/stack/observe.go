@@ -3,9 +3,12 @@ package stack
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/restack/restack/internal/awsclient"
 	"github.com/restack/restack/internal/bundle"
@@ -91,6 +94,7 @@ func (o *observer) observe(ctx context.Context) (err error) {
 	if o.bundle != nil {
 		o.obs.Preview, o.obs.Origins = o.preview, o.bundle.Origins()
 	}
+	o.obs.Settings = o.view.Hash(fmt.Sprint(o.Protection != nil, aws.ToBool(o.Protection), o.Policy.Value))
 	o.obs.Exists, o.obs.Prepare = o.stack != nil, o.prepare
 	o.obs.Live = o.state.live(cmp.Or(o.stack, o.wreck), o.view.Record.Values, o.obs.Secrets)
 	return nil

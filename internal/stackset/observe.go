@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/restack/restack/internal/bundle"
@@ -69,6 +70,7 @@ func (o *observer) observe(ctx context.Context) (err error) {
 	}
 	o.obs.Live, o.obs.Prepare = o.state.live(o.set.ID), o.prepare
 	o.obs.Stamp, o.obs.Preview = o.stamp(), o.preview
+	o.obs.Settings = o.view.Hash(fmt.Sprint(o.Targets, o.AutoDeployment != nil, aws.ToBool(o.AutoDeployment)))
 	return nil
 }
 
