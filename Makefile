@@ -1,7 +1,7 @@
 GO    ?= go
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/restack
 
-.PHONY: build install test lint api fuzz proof demo e2e dist bench
+.PHONY: build install test lint api fuzz proof guards demo e2e dist bench
 
 build:
 	$(GO) build -o bin/restack ./cmd/restack
@@ -28,6 +28,10 @@ fuzz:
 # RESTACK_PROOF_SEEDS is how many histories to run. RESTACK_PROOF_SEED repeats one, and prints it.
 proof:
 	RESTACK_PROOF_SEEDS=$(or $(RESTACK_PROOF_SEEDS),1000000) $(GO) test -count=1 -timeout 0 -v -run '^TestHistories$$' $(TESTFLAGS) ./internal/proof
+
+# GUARDSFLAGS='pause send-lease' picks some, and -list names them all.
+guards:
+	GO="$(GO)" $(GO) run ./internal/guards $(GUARDSFLAGS)
 
 demo: build
 	@$(GO) run ./internal/demo bin/restack
