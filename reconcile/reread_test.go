@@ -1,6 +1,7 @@
 package reconcile_test
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -119,5 +120,19 @@ func TestUnsentRequestIsJudgedAnewOnceTheStackHasMoved(t *testing.T) {
 		w.AWS.Wait()
 		w.Apply().Want("stack.a", held, "update")
 		wantEditions(w, "a", "1", "by hand")
+	})
+}
+
+// A stack notices by itself that it has moved. Other kinds say so only by their stamp.
+func TestUnsentRequestIsAbandonedWhenItsStampMoves(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		token := unsent["UpdateStack"](w)
+		w.Pass(func(e *reconcile.Engine, ctx context.Context, pass reconcile.Pass) ([]reconcile.Result, error) {
+			editObservations(&pass.Nodes[0], func(obs *reconcile.Observation) { obs.Stamp += " moved" })
+			return e.Apply(ctx, pass)
+		}, reconcile.Pass{}).Want("stack.a", converged, "update")
+		if sent := sentTokens(w, "UpdateStack"); len(sent) != 1 || sent[0] == token {
+			w.Fatalf("it sent %v, and the old request was %s", sent, token)
+		}
 	})
 }
