@@ -124,15 +124,22 @@ func TestUnsentRequestIsJudgedAnewOnceTheStackHasMoved(t *testing.T) {
 }
 
 // A stack notices by itself that it has moved. Other kinds say so only by their stamp.
-func TestUnsentRequestIsAbandonedWhenItsStampMoves(t *testing.T) {
-	passtest.Run(t, func(w *passtest.World) {
-		token := unsent["UpdateStack"](w)
-		w.Pass(func(e *reconcile.Engine, ctx context.Context, pass reconcile.Pass) ([]reconcile.Result, error) {
-			editObservations(&pass.Nodes[0], func(obs *reconcile.Observation) { obs.Stamp += " moved" })
-			return e.Apply(ctx, pass)
-		}, reconcile.Pass{}).Want("stack.a", converged, "update")
-		if sent := sentTokens(w, "UpdateStack"); len(sent) != 1 || sent[0] == token {
-			w.Fatalf("it sent %v, and the old request was %s", sent, token)
-		}
-	})
+func TestUnsentRequestIsAbandonedWhenItsStampOrSettingsMove(t *testing.T) {
+	for name, move := range map[string]func(*reconcile.Observation){
+		"stamp":    func(obs *reconcile.Observation) { obs.Stamp += " moved" },
+		"settings": func(obs *reconcile.Observation) { obs.Settings += " moved" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			passtest.Run(t, func(w *passtest.World) {
+				token := unsent["UpdateStack"](w)
+				w.Pass(func(e *reconcile.Engine, ctx context.Context, pass reconcile.Pass) ([]reconcile.Result, error) {
+					editObservations(&pass.Nodes[0], move)
+					return e.Apply(ctx, pass)
+				}, reconcile.Pass{}).Want("stack.a", converged, "update")
+				if sent := sentTokens(w, "UpdateStack"); len(sent) != 1 || sent[0] == token {
+					w.Fatalf("it sent %v, and the old request was %s", sent, token)
+				}
+			})
+		})
+	}
 }

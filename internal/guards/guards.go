@@ -51,6 +51,7 @@ var guards = []guard{
 	// Requests that started nothing.
 	{"still-wanted-digest", resume, "l.digest() == op.Revision.Digest", `l.digest() != ""`, engine},
 	{"still-wanted-stamp", resume, `(op.Stamp == "" || op.Stamp == l.stamp)`, "true", engine},
+	{"still-wanted-settings", resume, `(op.Settings == "" || op.Settings == l.obs.Settings)`, "true", engine},
 	{"remember-abandoned", resume, "rec.Abandoned = append(", "_ = append(", engine},
 	{"late-arrival", "reconcile/look.go", `l.obs != nil && l.obs.Arrived != ""`, "false", engine},
 
