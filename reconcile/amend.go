@@ -11,9 +11,6 @@ import (
 	"github.com/restack/restack/store"
 )
 
-// historyLength is how many entries a record keeps.
-const historyLength = 20
-
 // amend returns the record as it should be after a look that leads to no operation, and whether that differs.
 func (p *pass) amend(t *task, f finding) (*store.Record, bool) {
 	rec, l, v := *f.record, f.look, f.verdict
@@ -109,27 +106,6 @@ func setError(rec *store.Record, problem string) (changed bool) {
 	return changed
 }
 
-// label names the record after its node, unless the node only borrows a config's record.
-// Until it has converged, what is deployed may still use its old dependencies.
-func (p *pass) label(t *task, rec *store.Record, c store.Control, converged bool) bool {
-	if t.borrows(rec) {
-		return false
-	}
-	keys := t.dependencyKeys()
-	if !converged {
-		keys = sortedKeys(append(keys, rec.DependsOn...))
-	}
-	same := rec.Address == t.Address && rec.Standalone == t.Standalone && !rec.Orphaned && slices.Equal(rec.DependsOn, keys) && bytes.Equal(rec.Recipe, t.Recipe)
-	// A new author alone is not worth a write.
-	rec.Recipe, rec.Author = t.Recipe, succeed(authorOf(rec, c), p.author)
-	rec.Address, rec.Standalone, rec.Orphaned, rec.DependsOn = t.Address, t.Standalone, false, keys
-	return !same
-}
-
-func (t *task) borrows(rec *store.Record) bool {
-	return t.Standalone && !rec.Standalone && rec.Version() != ""
-}
-
 // notice records how the real resource stands.
 func notice(rec *store.Record, obs *Observation) bool {
 	if sameLive(rec.Live, obs.Live) {
@@ -164,30 +140,4 @@ func sameLive(a, b store.Live) bool {
 	same := func(a, b store.Value) bool { return a.Secret == b.Secret && bytes.Equal(a.JSON, b.JSON) }
 	return a.ID == b.ID && bytes.Equal(a.State, b.State) &&
 		maps.EqualFunc(a.Values.Outputs, b.Values.Outputs, same) && maps.EqualFunc(a.Values.Fields, b.Values.Fields, same)
-}
-
-func addHistory(rec *store.Record, e store.Entry) {
-	e.Time = time.Now().UTC()
-	rec.History = append(slices.Clip(rec.History), e)
-	if len(rec.History) <= historyLength {
-		return
-	}
-	// However many failures follow, the live revision and the one before it stay.
-	drop, deployed := 0, 0
-	for i, e := range slices.Backward(rec.History) {
-		if e.Digest != "" && e.Result != store.Failed {
-			if deployed++; deployed <= 2 {
-				continue
-			}
-		}
-		drop = i
-	}
-	rec.History = slices.Delete(rec.History, drop, drop+1)
-}
-
-func lastEntry(rec *store.Record) store.Entry {
-	if len(rec.History) == 0 {
-		return store.Entry{}
-	}
-	return rec.History[len(rec.History)-1]
 }
