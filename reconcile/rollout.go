@@ -107,9 +107,8 @@ func (r *rollout) update(t *task, f finding) {
 func (r *rollout) note(t *task, f finding) {
 	rec, failed := f.record, f.done.failedOn
 	var trying []store.Input
-	// A failure counts until the config has moved on from it.
-	if wanted := f.look.digest(); failed == nil && rec.Failure != nil && (wanted == "" || wanted == rec.Failure.Revision.Digest || f.look.replays != "") {
-		failed = newInputs(rec, rec.Failure.Revision)
+	if failed == nil {
+		failed = f.failedInputs()
 	}
 	switch op := rec.Pending; {
 	case op != nil && op.Action != store.Delete && !isUnsent(rec):
@@ -125,6 +124,20 @@ func (r *rollout) note(t *task, f finding) {
 	if f.done.succeeded {
 		r.worked[input{noNewInput.Name, ""}] = true
 	}
+}
+
+// failedInputs lists what was new in the revision that has failed.
+func (f finding) failedInputs() []store.Input {
+	rec, wanted := f.record, f.look.digest()
+	if rec.Failure == nil {
+		return nil
+	}
+	inputs := newInputs(rec, rec.Failure.Revision)
+	if wanted == "" || wanted == rec.Failure.Revision.Digest || f.look.replays != "" {
+		return inputs
+	}
+	// What it still wants gets another try. What has been withdrawn may come back before a sibling's turn.
+	return slices.DeleteFunc(inputs, func(in store.Input) bool { return hasInput(f.look.obs.Revision.Inputs, in) })
 }
 
 // judge gives the verdict with the block's facts. From then on, a write that it lets through counts as being tried.

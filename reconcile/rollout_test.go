@@ -138,3 +138,17 @@ func TestPausedUnsentInstanceBlocksNoOther(t *testing.T) {
 		w.Apply().Want("stack.fleet[1]", converged, "update")
 	})
 }
+
+func TestFailureCountsWhileItIsOnRecord(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.Config("stack \"fleet\" {\n count = 2\n max_failures = 1\n template = \"s3://src/${count.index}.yaml\"\n}\n")
+		publish(w, "1", "0", "1")
+		w.Apply()
+		w.Put("0.yaml", topic("2", "boom"))
+		w.Apply().Want("stack.fleet[0]", failed, "update")
+		w.Must(w.State().Steer(w.Context(), w.Records("stack.fleet[0]")[0].Key, func(c *store.Control) { c.Paused = true }))
+		publish(w, "1", "0")
+		w.Put("1.yaml", topic("2", "boom"))
+		w.Apply().Want("stack.fleet[1]", blocked, "update", "max_failures")
+	})
+}

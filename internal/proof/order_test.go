@@ -44,6 +44,7 @@ func ancestorsAllow(w *world, a *attempt) string {
 			return ancestor.address + " was paused before the check"
 		case w.controlAlways(ancestor, a.firstCheck, isRolledBack):
 			return ancestor.address + " was rolled back before the check"
+		case a.mayHaveSeenInStep(w, ancestor):
 		case w.recordAlways(ancestor, a.firstCheck, func(rec *store.Record) bool { return rec.Hold != nil }):
 			return ancestor.address + " was held before the check"
 		case w.recordAlways(ancestor, a.firstCheck, func(rec *store.Record) bool { return rec.Failure != nil }):
@@ -51,6 +52,22 @@ func ancestorsAllow(w *world, a *attempt) string {
 		}
 	}
 	return ""
+}
+
+// mayHaveSeenInStep excuses a record that has stood since the sender began, and that the sender's own look
+// has shown to be out of date. Another process's lock may keep it from saying so.
+func (a *attempt) mayHaveSeenInStep(w *world, ancestor *resource) bool {
+	return a.sender.covers(ancestor) && w.recordAlways(ancestor, span{a.sender.began, a.firstCheck.to}, func(rec *store.Record) bool {
+		if rec.Applied == nil || rec.Hold == nil && rec.Failure == nil {
+			return false
+		}
+		for loc, c := range parseRevision(rec.Applied).content {
+			if c != 0 && !w.origin.offeredSince(location(loc), c, a.sender.began) {
+				return false
+			}
+		}
+		return true
+	})
 }
 
 // withinMaxFailures counts the instances that the sender itself has given the

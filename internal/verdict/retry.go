@@ -24,6 +24,7 @@ func retry(f Facts) Verdict {
 	w := f.Write
 	switch {
 	case !w.wanted(), w.Stage != Observed, w.Unsure, w.Forced:
+	case f.HoldApplies() && f.Record.Hold.Forced: // a forced try waits only for its approval
 	case f.failedBefore() && !w.Overdue:
 		return afterFailure(f)
 	case w.ChangesInARow == maxChanges && !f.approved():

@@ -17,6 +17,12 @@ func failed(count int, at time.Duration) *store.Record {
 	return &store.Record{Failure: &store.Failure{Revision: store.Revision{Digest: update.Digest}, Count: count, Time: now.Add(at), Message: "boom"}}
 }
 
+func forcedAndHeld() *store.Record {
+	rec := failed(3, 0)
+	rec.Hold = &store.Hold{Revision: rec.Failure.Revision, Stamp: update.Stamp, Rules: "[]", Why: []string{whyAll}, Forced: true}
+	return rec
+}
+
 func retriedIn(wait time.Duration) Verdict {
 	advice := " revision is tried again after " + now.Add(wait).Format(time.RFC3339) + ", or now with --force"
 	return Verdict{Status: IsFailed, Until: now.Add(wait), Text: "this" + advice, Details: []string{"boom", "This" + advice}}
@@ -44,6 +50,7 @@ var retryRows = []row{
 	{"unsure", Facts{Write: unsure, Record: failed(3, 0)}, goAhead},
 	{"prepared", Facts{Write: prepared, Record: failed(3, 0)}, goAhead},
 	{"no write", Facts{Write: Write{Digest: update.Digest}, Record: failed(3, 0)}, goAhead},
+	{"forced, and then approved", Facts{Write: update, Record: forcedAndHeld(), Control: approved}, goAhead},
 	{"approval is no retry", Facts{Write: update, Record: failed(3, 0), Control: approved}, givenUp},
 
 	{"failure a minute ahead", Facts{Write: update, Record: failed(1, time.Minute)}, retriedIn(5 * time.Minute)},
