@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -29,6 +30,7 @@ func (p *pass) choose(ctx context.Context) error {
 	if err := p.locate(ctx, scope); err != nil {
 		return err
 	}
+	p.identify(p.locatedKeys())
 	p.labelOutsiders()
 	selected := p.withoutSlow(asked)
 	if p.Changed != nil {
@@ -72,7 +74,7 @@ func (p *pass) mark(asked, selected []bool) {
 // labelOutsiders gives the nodes that were not located their records, which still tell of their exports.
 func (p *pass) labelOutsiders() {
 	for key, rec := range p.snapshot.Records {
-		if t := p.byAddress[rec.Address]; t != nil && !rec.Orphaned && t.lost == nil && t.key == (store.Key{}) {
+		if t := p.byAddress[rec.Address]; t != nil && !rec.Orphaned && t.lost == nil && t.key == (store.Key{}) && key.Name == cmp.Or(t.Name, key.Name) {
 			t.key, t.record, t.control = key, rec, p.snapshot.Controls[key]
 		}
 	}

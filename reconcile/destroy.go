@@ -6,22 +6,93 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/restack/restack/internal/schedule"
 	"github.com/restack/restack/internal/verdict"
 	"github.com/restack/restack/store"
 )
 
-// Destroy deletes the resources, each after all that depend on it by the
-// stored edges. One that a remaining resource depends on is left, as failed.
-// Of opts it uses Kinds and OnEvent.
+// Destroy deletes the resources, each after all that depend on it by the stored edges. One that a
+// remaining resource depends on is left, as failed, and one that is outside opts.Scope, as blocked.
+// Of opts it uses Kinds, OnEvent and Confirm, and with a Scope also Nodes and Addresses.
 func (e *Engine) Destroy(ctx context.Context, opts Pass, keys []store.Key) ([]Result, error) {
-	snapshot, err := e.state.Snapshot(ctx)
+	m := destroying
+	if opts.Prune != nil {
+		m = pruning
+	}
+	p, err := e.beginDeletion(ctx, opts, m)
 	if err != nil {
 		return nil, err
 	}
-	p := &pass{Engine: e, Pass: Pass{Kinds: opts.Kinds, OnEvent: opts.OnEvent, Wait: true}, mode: destroying, snapshot: snapshot, author: e.sign(opts.Config)}
-	if opts.Prune != nil {
-		p.mode = pruning
+	if opts.Scope.Identify != nil {
+		p.identify(recordedKeys(ctx, opts.Nodes, p.snapshot))
 	}
+	doomed, left, empty := p.sortOut(ctx, keys)
+	if opts.Confirm != nil && len(doomed) > 0 {
+		if err := opts.Confirm(doomed); err != nil {
+			return nil, err
+		}
+	}
+	keys = nil
+	for _, r := range doomed {
+		keys = append(keys, r.Key)
+	}
+	results, err := p.deleteAll(ctx, keys)
+	for _, rec := range empty {
+		left = append(left, p.forget(ctx, rec))
+	}
+	return append(results, left...), err
+}
+
+func (e *Engine) beginDeletion(ctx context.Context, opts Pass, m mode) (*pass, error) {
+	snapshot, err := e.state.Snapshot(ctx)
+	used := Pass{Kinds: opts.Kinds, OnEvent: opts.OnEvent, Addresses: opts.Addresses, Scope: opts.Scope, Wait: true}
+	return &pass{Engine: e, Pass: used, mode: m, snapshot: snapshot, author: e.sign(opts.Config)}, err
+}
+
+// sortOut tells what may be deleted from what is another's, and from the records that describe nothing.
+func (p *pass) sortOut(ctx context.Context, keys []store.Key) (doomed, left []Result, empty []*store.Record) {
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key store.Key) bool { return p.snapshot.Records[key] == nil })
+	results := make([]Result, len(keys))
+	make(schedule.Graph, len(keys)).Walk(lookers, func(i int) {
+		rec := p.snapshot.Records[keys[i]]
+		r := Result{Address: rec.Address, Key: rec.Key, Action: store.Delete, Status: Pending, Running: applied(rec).Digest}
+		if v, err := p.judgeDeletion(ctx, rec); err != nil {
+			r.Status, r.Err = Failed, err
+		} else if !v.Go() {
+			r = r.with(v)
+			r.Action = store.None
+		}
+		results[i] = r
+	})
+	for _, r := range results {
+		switch rec := p.snapshot.Records[r.Key]; {
+		case r.Status != Pending:
+			left = append(left, r)
+		case isEmpty(rec) && len(rec.State) == 0:
+			empty = append(empty, rec)
+		default:
+			doomed = append(doomed, r)
+		}
+	}
+	return doomed, left, empty
+}
+
+// judgeDeletion asks only whose the resource is.
+func (p *pass) judgeDeletion(ctx context.Context, rec *store.Record) (verdict.Verdict, error) {
+	claims, err := p.claimsOn(ctx, rec, true)
+	return verdict.Judge(verdict.Facts{Address: rec.Address, Intent: verdict.Destroy, Record: rec, Write: verdict.Write{Action: store.Delete}, Claims: claims}), err
+}
+
+// forget never deletes from AWS: nobody was asked, and a pass may have created the resource since.
+func (p *pass) forget(ctx context.Context, rec *store.Record) Result {
+	r := Result{Address: rec.Address, Key: rec.Key, Action: store.None, Status: Converged, Notes: []string{"it was never deployed, so there is nothing to delete"}}
+	if !p.rewrite(ctx, rec, func(lock *store.Lock, now *store.Record) error { return lock.Delete(ctx, now) }) {
+		r.Status, r.Notes, r.Err = Failed, nil, errors.New("its record could not be dropped, or a pass has worked on it meanwhile\nRun again")
+	}
+	return r
+}
+
+func (p *pass) deleteAll(ctx context.Context, keys []store.Key) ([]Result, error) {
 	remaining := p.linkForDeletion(keys)
 	if err := p.checkCycle(p.graph); err != nil {
 		return nil, err
@@ -70,71 +141,12 @@ func (p *pass) destroy(ctx context.Context, t *task, users []verdict.User) Resul
 	if r.History, r.Running = f.done.history, applied(f.record).Digest; f.done.action == store.None {
 		r.Action, r.Notes = store.None, f.done.notes
 	}
+	if f.verdict.Reason == verdict.Ownership {
+		r.Action = store.None
+		return r.with(f.verdict)
+	}
 	if f = f.end(ctx, err); f.ended != nil {
 		r.Status, r.Err, r.Since = f.ended.status, f.ended.err, since(f.record, f.ended.status)
 	}
 	return r
-}
-
-func (w writer) remove(ctx context.Context, f finding) (finding, error) {
-	t := w.task
-	// This comes first, so that after a crash a daemon finishes the deletion and goes no further.
-	configured := !f.record.Standalone && !f.record.Orphaned && w.mode != pruning
-	after := store.Control{Address: t.Address, Destroyed: configured}
-	if !configured {
-		after.Pruned = succeed(f.record.Author, w.author)
-	}
-	err := w.state.Steer(ctx, t.key, func(c *store.Control) {
-		c.Address, c.Destroyed, c.Pruned = after.Address, after.Destroyed, after.Pruned
-	})
-	if err == nil {
-		f, err = w.empty(ctx, f)
-	}
-	if err == nil {
-		f, err = w.delete(ctx, f)
-	}
-	if err != nil {
-		return f, err
-	}
-	// A pause and a rollback have had to outlast a deletion that failed.
-	return f, w.state.Steer(ctx, t.key, func(c *store.Control) {
-		after.Paused = c.Paused && configured
-		*c = after
-	})
-}
-
-// delete returns no error once the record has gone.
-func (w writer) delete(ctx context.Context, f finding) (finding, error) {
-	kind, err := w.kind(w.task.key)
-	if err != nil {
-		return f, err
-	}
-	request, err := kind.PrepareDelete(ctx, f.record)
-	if err != nil {
-		return f, err
-	}
-	if request == nil {
-		if f.record.ID != "" {
-			f.done.action, f.done.notes = store.None, []string{"restack never wrote to it, so it is forgotten and left running"}
-		}
-		if err = w.lock.Delete(ctx, f.record); err == nil {
-			f.record = &store.Record{Key: w.task.key}
-		}
-		return f, err
-	}
-	rec, nothing := *f.record, store.Revision{Digest: digest(nil)}
-	f, err = w.enter(ctx, f, &rec, store.Operation{Token: newToken(nothing.Digest), Action: store.Delete, Revision: nothing, Request: request})
-	if err == nil {
-		var outcome Outcome
-		if f, outcome, err = w.send(ctx, f, unsent); err == nil {
-			f, err = w.record(ctx, f, outcome)
-		}
-	}
-	switch {
-	case err != nil, f.record.Version() == "":
-		return f, err
-	case f.record.Failure != nil:
-		return f, errors.New(f.record.Failure.Message)
-	}
-	return f, errors.New("it changed while it was being deleted\nRun again")
 }

@@ -59,7 +59,12 @@ type Pass struct {
 	Wait bool
 	// Prune, if set, deletes what has left the config. Before any write it is
 	// shown what that is, and an error from it ends the pass.
+	// Plan only says what that would be.
 	Prune func(doomed []Result) error
+	// Confirm, if set, is to Destroy what Prune is to Apply.
+	Confirm func(doomed []Result) error
+	// Scope limits what is pruned and destroyed, unless Addresses has its key.
+	Scope Scope
 
 	// Diff and Preview have Plan fill in Result.Diffs and Result.Effects. A preview may write to AWS.
 	Diff, Preview bool
@@ -100,7 +105,7 @@ func (e *Engine) Plan(ctx context.Context, opts Pass) ([]Result, error) {
 	if p.Diff || p.Preview {
 		p.graph.Walk(lookers, func(i int) { p.tasks[i].publish(p.explain(ctx, p.tasks[i])) })
 	}
-	return append(p.results(), p.orphanResults()...), nil
+	return append(p.results(), p.orphanResults(ctx)...), nil
 }
 
 // Apply brings each node in step, as soon as its dependencies are. If ctx
@@ -115,7 +120,7 @@ func (e *Engine) Apply(ctx context.Context, opts Pass) ([]Result, error) {
 
 func (p *pass) apply(ctx context.Context) ([]Result, error) {
 	var visits sync.WaitGroup
-	first := sync.OnceValue(p.beforeWrites)
+	first := sync.OnceValue(func() error { return p.beforeWrites(ctx) })
 	err := p.survey(ctx, func(batch []*task) error {
 		if err := first(); err != nil {
 			return err
@@ -136,8 +141,8 @@ func (p *pass) apply(ctx context.Context) ([]Result, error) {
 	return append(p.results(), orphans...), err
 }
 
-func (p *pass) beforeWrites() error {
-	err := p.confirmPrune()
+func (p *pass) beforeWrites(ctx context.Context) error {
+	err := p.confirmPrune(ctx)
 	if err == nil && p.OnSurveyed != nil {
 		p.OnSurveyed()
 	}

@@ -34,6 +34,9 @@ func (p *pass) facts(ctx context.Context, t *task, f finding) verdict.Facts {
 	if facts.Write.Action != "" {
 		facts.Retired, facts.Shares, facts.Users, facts.Holds = p.Retired != nil && p.Retired(), t.shares, p.harmedBy(t), names(t.Hold)
 	}
+	if facts.Write.Digest != "" && f.look.obs != nil {
+		facts.Write.Twin = p.twinOf(ctx, t, f)
+	}
 	facts.Ancestors = p.ancestors(ctx, t, f, facts.Write)
 	return facts
 }

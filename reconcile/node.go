@@ -24,6 +24,8 @@ type Node struct {
 	Standalone bool
 	// Name is the name in its key. While it cannot be located, no record of that name is an orphan.
 	Name string
+	// Aim, if set, says what of its key the command has chosen. It is stored for [Scope.Elsewhere].
+	Aim *store.Aim
 	// MaxFailures, unless zero, stops its block from starting more instances on
 	// content that so many have failed on.
 	MaxFailures int

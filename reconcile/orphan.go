@@ -5,40 +5,56 @@ import (
 	"slices"
 
 	"github.com/restack/restack/internal/addr"
+	"github.com/restack/restack/internal/schedule"
 	"github.com/restack/restack/internal/verdict"
 	"github.com/restack/restack/store"
 )
+
+// orphan is a record that no node has.
+type orphan struct {
+	record *store.Record
+	claims verdict.Claims
+	// err says why the claims on it could not be told.
+	err error
+	// confirmed says that it was shown to the caller for pruning.
+	confirmed bool
+}
 
 // seesOrphans reports whether the pass has located every node, as it must to know what is left over.
 func (p *pass) seesOrphans() bool {
 	return p.Prune != nil || len(p.Addresses) == 0 && p.Changed == nil && !slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.Standalone })
 }
 
-// findOrphans lists the records that no node owns. One that a node which could
-// not be located might own, by its address or by its name, is not among them.
-func (p *pass) findOrphans() {
+// findOrphans lists the records that no node has. One that a node which could not be located might
+// have, by its address or by its name, is not among them. Another config's is, only if it would be pruned.
+func (p *pass) findOrphans(ctx context.Context) {
 	if !p.seesOrphans() {
 		return
 	}
-	owned, doubtful := map[store.Key]bool{}, map[string]bool{}
+	doubtful := map[string]bool{}
 	for _, t := range p.tasks {
-		if owned[t.key] = true; !t.isSource() && t.key == (store.Key{}) {
+		if !t.isSource() && t.key == (store.Key{}) {
 			doubtful[t.Address], doubtful[t.Name] = true, true
 		}
 	}
 	for key, rec := range p.snapshot.Records {
-		addressed := len(p.Addresses) == 0 || slices.ContainsFunc(p.Addresses, func(a string) bool { return addr.Matches(a, rec.Address) })
-		if addressed && !owned[key] && !rec.Standalone && !doubtful[rec.Address] && !doubtful[key.Name] && !p.takenOver(key, rec.Author) {
-			p.orphans = append(p.orphans, rec)
+		addressed := len(p.Addresses) == 0 || p.namesKey(key) ||
+			slices.ContainsFunc(p.Addresses, func(a string) bool { return addr.Matches(a, rec.Address) })
+		switch {
+		case !addressed, p.declared[key], rec.Standalone, doubtful[rec.Address], doubtful[key.Name], p.takenOver(key, rec.Author):
+		case isEmpty(rec):
+			if p.otherConfig(rec) == "" {
+				p.leftovers = append(p.leftovers, rec)
+			}
+		case p.Prune != nil || p.otherConfig(rec) == "" || rec.Owner == store.Owner{}:
+			p.orphans = append(p.orphans, &orphan{record: rec})
 		}
 	}
-	slices.SortFunc(p.orphans, compareRecords)
-	for _, rec := range p.orphans {
-		if isEmpty(rec) {
-			p.leftovers = append(p.leftovers, rec)
-		}
-	}
-	p.orphans = slices.DeleteFunc(p.orphans, isEmpty)
+	slices.SortFunc(p.orphans, func(a, b *orphan) int { return compareRecords(a.record, b.record) })
+	make(schedule.Graph, len(p.orphans)).Walk(lookers, func(i int) {
+		o := p.orphans[i]
+		o.claims, o.err = p.claimsOn(ctx, o.record, p.Prune != nil && !p.snapshot.Controls[o.record.Key].Paused)
+	})
 }
 
 // isEmpty reports whether the record only says why its resource has yet to be created.
@@ -47,35 +63,72 @@ func isEmpty(rec *store.Record) bool {
 }
 
 // judgeOrphan says whether an orphan may be pruned.
-func judgeOrphan(s stored, users ...verdict.User) verdict.Verdict {
+func judgeOrphan(s stored, claims verdict.Claims, users ...verdict.User) verdict.Verdict {
 	return verdict.Judge(verdict.Facts{
-		Address: s.record.Address, Intent: verdict.Prune, Record: s.record, Control: s.control, Write: verdict.Write{Action: store.Delete}, Users: users,
+		Address: s.record.Address, Intent: verdict.Prune, Record: s.record, Control: s.control,
+		Write: verdict.Write{Action: store.Delete}, Claims: claims, Users: users,
 	})
 }
 
-func (p *pass) orphanResults() []Result {
-	var results []Result
-	for _, rec := range p.orphans {
-		orphan := *rec
-		orphan.Orphaned = true
-		r := Recorded(&orphan)
-		r.Since = since(rec, Orphaned)
-		if v := judgeOrphan(stored{rec, p.snapshot.Controls[rec.Key]}); !v.Go() {
-			r.Notes, r.Why = []string{v.Text}, whyOf(v)
-		} else if p.Prune != nil {
-			r.Action, r.Status, r.Notes = store.Delete, Pending, nil
+// orphanResult says what becomes of an orphan. What takes its place is ready if its status is among those given.
+func (p *pass) orphanResult(ctx context.Context, o *orphan, ready ...Status) Result {
+	marked := *o.record
+	marked.Orphaned = true
+	r := Recorded(&marked)
+	r.Since = since(o.record, Orphaned)
+	var users []verdict.User
+	if p.Prune != nil {
+		users = p.successors(ctx, o.record, ready)
+	}
+	switch v := judgeOrphan(stored{o.record, p.snapshot.Controls[r.Key]}, o.claims, users...); {
+	case v.Reason == verdict.Dependency:
+		r.Action, r.Notes = store.Delete, nil
+		return r.with(v)
+	case !v.Go():
+		r.Notes, r.Why = said(v), whyOf(v)
+	case p.Prune != nil && o.err != nil:
+		r.Action, r.Status, r.Notes, r.Err = store.Delete, Failed, nil, o.err
+	case p.Prune != nil:
+		r.Action, r.Status, r.Notes = store.Delete, Pending, nil
+	}
+	return r
+}
+
+// successors lists the nodes that take an orphan's place, and are not ready to. The old one stays until the new one works.
+func (p *pass) successors(ctx context.Context, rec *store.Record, ready []Status) (users []verdict.User) {
+	successors := []*task{p.byAddress[rec.Address]}
+	for _, t := range p.uncreated() {
+		if slices.Contains(p.twins(ctx, t, t.finding().look), rec) {
+			successors = append(successors, t)
 		}
-		results = append(results, r)
+	}
+	for _, t := range successors {
+		if t != nil && (!slices.Contains(ready, t.finding().status()) || t.role < consulted && t.record.Applied == nil) {
+			users = append(users, verdict.User{Address: t.Address, Use: verdict.Replaces})
+		}
+	}
+	return users
+}
+
+// orphanResults is for before any write.
+func (p *pass) orphanResults(ctx context.Context) (results []Result) {
+	for _, o := range p.orphans {
+		results = append(results, p.orphanResult(ctx, o, Converged, Pending, InProgress))
 	}
 	return results
 }
 
 // confirmPrune shows the caller the orphans, and the parts of resources that would go.
-func (p *pass) confirmPrune() error {
+func (p *pass) confirmPrune(ctx context.Context) error {
 	if p.Prune == nil {
 		return nil
 	}
-	doomed := slices.DeleteFunc(p.orphanResults(), func(r Result) bool { return r.Action != store.Delete })
+	var doomed []Result
+	for i, r := range p.orphanResults(ctx) {
+		if p.orphans[i].confirmed = r.Status == Pending; r.Status == Pending {
+			doomed = append(doomed, r)
+		}
+	}
 	for _, t := range p.tasks {
 		obs := t.finding().look.obs
 		if t.spared = obs == nil || len(obs.Surplus) == 0 || t.role < entailed; !t.spared {
@@ -95,46 +148,52 @@ func (p *pass) settleOrphans(ctx context.Context) ([]Result, error) {
 	for _, rec := range p.leftovers {
 		p.rewrite(ctx, rec, func(lock *store.Lock, now *store.Record) error { return lock.Delete(ctx, now) })
 	}
-	results := p.orphanResults()
-	if p.Prune == nil {
-		for i, rec := range p.orphans {
-			results[i].History = p.markOrphan(ctx, rec)
-		}
-		return results, nil
-	}
 	var keys []store.Key
 	var spared []Result
-	for i, r := range results {
-		// After a change of name or region, the old one stays until the new one works.
-		var users []verdict.User
-		if t := p.byAddress[r.Address]; t != nil && t.finding().status() != Converged {
-			users = []verdict.User{{Address: t.Address, Use: verdict.Replaces}}
-		}
-		if r.Action != store.Delete {
-			spared = append(spared, r)
-		} else if v := judgeOrphan(stored{record: p.orphans[i]}, users...); !v.Go() {
-			spared = append(spared, r.with(v))
-		} else {
+	for _, o := range p.orphans {
+		r := p.orphanResult(ctx, o, Converged)
+		switch {
+		case r.Status == Pending && o.confirmed:
 			keys = append(keys, r.Key)
+			continue
+		case r.Status == Pending:
+			r = Recorded(&store.Record{Key: r.Key, Address: r.Address, Applied: o.record.Applied, Orphaned: true})
 		}
+		if p.Prune == nil || p.identity.Was != (store.Owner{}) {
+			r.History = p.markOrphan(ctx, o)
+		}
+		spared = append(spared, r)
 	}
 	if len(keys) == 0 {
 		return spared, nil
 	}
-	deleted, err := p.Destroy(ctx, p.Pass, keys)
+	deleting, err := p.beginDeletion(ctx, p.Pass, pruning)
+	if err != nil {
+		return spared, err
+	}
+	deleting.identity = p.identity
+	deleted, err := deleting.deleteAll(ctx, keys)
 	return append(spared, deleted...), err
 }
 
 // markOrphan lets status tell an orphan from the state alone, and returns the entry that it added.
-func (p *pass) markOrphan(ctx context.Context, was *store.Record) (added []store.Entry) {
-	if was.Orphaned {
+// What the command is only aimed away from has not left its config, but moves with it.
+func (p *pass) markOrphan(ctx context.Context, o *orphan) (added []store.Entry) {
+	was := o.record
+	left, moved := !was.Orphaned && o.claims.Aim == "" && o.err == nil, was.Owner == p.identity.Was && was.Owner != store.Owner{}
+	if o.claims.Config != "" || !left && !moved {
 		return nil
 	}
 	p.rewrite(ctx, was, func(lock *store.Lock, rec *store.Record) error {
-		rec.Orphaned, rec.Author, rec.Waiting = true, succeed(rec.Author, p.author), nil
-		addHistory(rec, store.Entry{Action: store.None, Result: store.Noted, Message: "it left the config"})
+		if moved {
+			rec.Owner = p.identity.Is
+		}
+		if left {
+			rec.Orphaned, rec.Author, rec.Waiting = true, succeed(rec.Author, p.author), nil
+			addHistory(rec, store.Entry{Action: store.None, Result: store.Noted, Message: "it left the config"})
+		}
 		err := lock.Put(ctx, rec)
-		if err == nil {
+		if err == nil && left {
 			added = []store.Entry{lastEntry(rec)}
 		}
 		return err
@@ -142,15 +201,14 @@ func (p *pass) markOrphan(ctx context.Context, was *store.Record) (added []store
 	return added
 }
 
-// rewrite changes a record that is still as it was. What it cannot write now, the next pass will.
-func (p *pass) rewrite(ctx context.Context, was *store.Record, change func(*store.Lock, *store.Record) error) {
+// rewrite changes a record that is still as it was, and reports whether it did. What it cannot write now, the next pass will.
+func (p *pass) rewrite(ctx context.Context, was *store.Record, change func(*store.Lock, *store.Record) error) bool {
 	lock, err := p.state.Lock(ctx, was.Key)
 	if err != nil {
-		return
+		return false
 	}
 	defer lock.Release()
 	// Taking over a lapsed lease gives the record a new version, and changes nothing in it.
-	if now, err := p.state.Get(ctx, was.Key); err == nil && sameJSON(now, was) {
-		_ = change(lock, now)
-	}
+	now, err := p.state.Get(ctx, was.Key)
+	return err == nil && sameJSON(now, was) && change(lock, now) == nil
 }

@@ -31,8 +31,13 @@ type pass struct {
 	tasks     []*task
 	byAddress map[string]*task
 	graph     schedule.Graph
-	// orphans are the records that no node owns, and leftovers those of them that describe nothing.
-	orphans, leftovers []*store.Record
+	// declared holds the keys of the nodes that have been located, and identity says which config those came from.
+	declared map[store.Key]bool
+	identity Identity
+	// orphans are the records that no node has, and leftovers those that also describe nothing.
+	orphans   []*orphan
+	leftovers []*store.Record
+	twinning  twinning
 	// author is the keyed hash of Config.
 	author string
 }
@@ -52,7 +57,7 @@ func (e *Engine) begin(ctx context.Context, opts Pass, m mode) (p *pass, err err
 	if err := p.choose(ctx); err != nil {
 		return nil, err
 	}
-	p.findOrphans()
+	p.findOrphans(ctx)
 	p.foresee()
 	p.planRollouts()
 	return p, nil

@@ -150,10 +150,7 @@ func (r Result) with(v verdict.Verdict) Result {
 	if v.Go() {
 		return r
 	}
-	said := v.Details
-	if said == nil {
-		said = []string{v.Text}
-	}
+	said := said(v)
 	switch r.Status, r.Why, r.Err = Status(v.Status), whyOf(v), nil; r.Status {
 	case Failed:
 		r.Err = errors.New(strings.Join(said, "\n"))
@@ -167,4 +164,11 @@ func (r Result) with(v verdict.Verdict) Result {
 
 func whyOf(v verdict.Verdict) *store.Why {
 	return &store.Why{Reason: string(v.Reason), On: v.On, Until: v.Until, Text: v.Text}
+}
+
+func said(v verdict.Verdict) []string {
+	if v.Details == nil {
+		return []string{v.Text}
+	}
+	return v.Details
 }

@@ -81,7 +81,7 @@ func since(rec *store.Record, status Status) (at time.Time) {
 func Standing(snapshot *store.Snapshot, rec *store.Record) Result {
 	r, s := Recorded(rec), stored{rec, snapshot.Controls[rec.Key]}
 	if rec.Orphaned {
-		if v := judgeOrphan(s); !v.Go() {
+		if v := judgeOrphan(s, verdict.Claims{}); !v.Go() {
 			r.Notes, r.Why = []string{v.Text}, whyOf(v)
 		}
 		return r
@@ -126,7 +126,7 @@ func storedFacts(snapshot *store.Snapshot, s stored) verdict.Facts {
 		facts.Write = wishOfJournal(s)
 	case rec.Error != "":
 	case h != nil:
-		facts.Write, facts.Holds = verdict.Write{Action: h.Action, Digest: h.Revision.Digest, Stamp: h.Stamp, Overdue: true}, verdict.HoldsOf(h)
+		facts.Write, facts.Holds = verdict.Write{Action: h.Action, Digest: h.Revision.Digest, Stamp: h.Stamp, Overdue: true, AsHeld: true}, verdict.HoldsOf(h)
 		if verdict.IsForRewriting(h) {
 			facts.Write.ChangesInARow, facts.Write.LastChange = rec.Echoes+1, h.Time
 		}

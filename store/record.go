@@ -47,6 +47,9 @@ type Record struct {
 	Standalone bool `json:"standalone,omitempty"`
 	// Author is the config that last wrote it.
 	Author Author `json:"author,omitzero"`
+	// Owner is the config that last declared it, and Aim how that was told where. Either may be missing from an old record.
+	Owner Owner `json:"owner,omitzero"`
+	Aim   *Aim  `json:"aim,omitempty"`
 	// Orphaned is set once a pass has found that the config no longer declares it.
 	Orphaned bool `json:"orphaned,omitempty"`
 	// DependsOn orders deletions once the config is gone.

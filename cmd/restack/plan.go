@@ -14,6 +14,7 @@ type planCommand struct {
 	Addresses        []string `arg:"" optional:"" name:"address" sep:"none" help:"Only these, such as stack.app or 'stack.app[0]'."`
 	Diff             bool     `help:"Show what changed in each template."`
 	Preview          bool     `help:"Show what CloudFormation would do, from a change set that is then deleted."`
+	Prune            bool     `help:"Show what apply --prune would delete."`
 	DetailedExitcode bool     `help:"Exit with 2 if there are changes."`
 }
 
@@ -23,6 +24,9 @@ func (c *planCommand) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	s.pass.Addresses, s.pass.Diff, s.pass.Preview = c.Addresses, c.Diff, c.Preview
+	if c.Prune {
+		s.pass.Prune = func([]reconcile.Result) error { return nil }
+	}
 	results, err := reconcile.New(s.state, 0).Plan(ctx, s.pass)
 	s.progress.Close()
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/restack/restack/internal/stack"
 	"github.com/restack/restack/internal/stackset"
 	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
 	"github.com/restack/restack/trigger"
 )
 
@@ -51,6 +52,8 @@ type Config struct {
 	// Notifications are in the order of declaration.
 	Notifications []notify.Target
 
+	module    *module
+	home      home
 	instances []*instance
 }
 
@@ -92,7 +95,10 @@ func Load(opts Options) (*Config, error) {
 		return nil, err
 	}
 	m.files.sealed = true
-	return &Config{Dir: m.dir, State: state, Files: m.files.paths(), Digest: m.digest(), Notifications: targets, instances: instances}, nil
+	return &Config{
+		Dir: m.dir, State: state, Files: m.files.paths(), Digest: m.digest(), Notifications: targets,
+		module: m, home: findHome(opts, m.dir, state), instances: instances,
+	}, nil
 }
 
 func absolute(dir, path string) string {
@@ -105,8 +111,13 @@ func absolute(dir, path string) string {
 // Nodes returns every instance, in the order of declaration. It does not use env itself.
 func (c *Config) Nodes(env Env) []reconcile.Node {
 	nodes := make([]reconcile.Node, len(c.instances))
+	var variables []store.Variable
 	for i, in := range c.instances {
+		if i == 0 || in.block != c.instances[i-1].block {
+			variables = c.module.keyVariables(in.block)
+		}
 		nodes[i] = in.node(env)
+		nodes[i].Aim = in.aim(variables)
 	}
 	return nodes
 }

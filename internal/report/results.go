@@ -28,7 +28,8 @@ func Resources(results []reconcile.Result) []reconcile.Result {
 
 // isNews reports whether cron should mail about r.
 func isNews(r reconcile.Result) bool {
-	return r.Err != nil || len(r.History) > 0 || r.Status == reconcile.Pending || r.Status == reconcile.Held
+	spared := r.Status == reconcile.Blocked && r.Why != nil && r.Why.Reason == "ownership"
+	return r.Err != nil || len(r.History) > 0 || r.Status == reconcile.Pending || r.Status == reconcile.Held || spared
 }
 
 // Results prints a pass's results to out, and its errors to errs.

@@ -29,3 +29,30 @@ func (k *Kind) PrepareDelete(ctx context.Context, rec *store.Record) (json.RawMe
 	}
 	return json.Marshal(r)
 }
+
+// OtherWriter implements [reconcile.Witness].
+func (k *Kind) OtherWriter(ctx context.Context, rec *store.Record) (string, error) {
+	st, err := resource.StateOf[state](rec)
+	if err != nil || !resource.Owned(rec, st.Own) {
+		return "", err
+	}
+	session, err := k.Pool.SessionIn(ctx, st.Identity, rec.Key.Account)
+	if err != nil {
+		return "", err
+	}
+	client := cfn.New(session)
+	stack, err := client.Describe(ctx, rec.ID)
+	if err != nil || stack.Deleted() || mark(stack) == st.Left {
+		return "", err
+	}
+	writes, marked, err := client.WritesSince(ctx, rec.ID, resource.Accounted(rec))
+	if err == nil && !marked && rec.Failure == nil && rec.Pending == nil {
+		return "it has been updated since, perhaps by another state: its events bear no token", nil
+	}
+	return resource.OtherWriter(writes), err
+}
+
+// KeepsData implements [reconcile.Keeper].
+func (k *Kind) KeepsData(ctx context.Context, rec *store.Record, blobs *store.Store) bool {
+	return resource.KeepsData(ctx, rec, blobs)
+}

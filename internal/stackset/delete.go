@@ -46,3 +46,29 @@ func awaitIdle(ctx context.Context, client cfn.Sets, id string) error {
 		}
 	}
 }
+
+// OtherWriter implements [reconcile.Witness].
+func (k *Kind) OtherWriter(ctx context.Context, rec *store.Record) (string, error) {
+	st, err := resource.StateOf[state](rec)
+	if err != nil || !resource.Owned(rec, st.Own) {
+		return "", err
+	}
+	session, err := k.Pool.SessionIn(ctx, st.Access.Identity, rec.Key.Account)
+	if err != nil {
+		return "", err
+	}
+	operations, err := cfn.NewSets(session, st.Access.CallAs).Operations(ctx, rec.ID, true)
+	var writes []cfn.Write
+	for _, op := range operations {
+		writes = append(writes, cfn.Write{Token: op.ID, Time: op.Created})
+	}
+	if i := slices.IndexFunc(writes, resource.Accounted(rec)); i >= 0 {
+		writes = writes[:i]
+	}
+	return resource.OtherWriter(writes), err
+}
+
+// KeepsData implements [reconcile.Keeper].
+func (k *Kind) KeepsData(ctx context.Context, rec *store.Record, blobs *store.Store) bool {
+	return resource.KeepsData(ctx, rec, blobs)
+}

@@ -102,7 +102,7 @@ func harmedUser(f Facts) Verdict {
 	case NotDeleted:
 		v.Text = u.Address + " depends on it, and was not deleted"
 	case Replaces:
-		v.Text = "what replaces it has not converged"
+		v.Text = "what replaces it has not converged: " + u.Address
 	}
 	return v
 }

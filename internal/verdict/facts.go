@@ -26,6 +26,7 @@ type Facts struct {
 	Ancestors []Ancestor
 	Users     []User
 	Block     Block
+	Claims    Claims
 	// Holds lists the sorts of write that need approval.
 	Holds []string
 	// Stored is an earlier verdict whose cause still stands, from a caller that cannot gather the facts behind it.
@@ -78,6 +79,12 @@ type Write struct {
 	// changed. LastChange is when that was found.
 	ChangesInARow int
 	LastChange    time.Time
+	// Twin is an orphan that a create would stand in for.
+	Twin *Twin
+	// Undone names content in it, or else the revision, that a rollback has taken out.
+	Undone string
+	// AsHeld says that it is known only from the record's hold.
+	AsHeld bool
 	// Preview is nil until one has been made.
 	Preview *Preview
 }
@@ -86,6 +93,19 @@ func (w Write) wanted() bool { return w.Action != "" && w.Action != store.None }
 
 // starts reports whether a write is wanted, of which nothing has been sent.
 func (w Write) starts() bool { return w.wanted() && w.Stage != Underway }
+
+// Twin is an orphan that keeps data, and has the place and the template of what is to be created.
+type Twin struct{ Address, Name string }
+
+// Claims are what others have to say in a deletion. Each text is empty if there is no such claim.
+type Claims struct {
+	// Config names another that owns the resource.
+	Config string
+	// Aim says how the command is aimed at another place, and Writer how another state has taken the resource over.
+	Aim, Writer string
+	// KeyNamed says that the command names the record's key.
+	KeyNamed bool
+}
 
 // Content is the bytes at one place.
 type Content struct {

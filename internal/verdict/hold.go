@@ -23,6 +23,8 @@ const (
 	// A stored hold is known by these words in its reasons.
 	rewriting     = "so it may be rewriting one itself; ignore can leave that out"
 	previewFailed = "the preview failed: "
+	leftConfig    = "has left the config, has the same template, and keeps data"
+	undone        = "was rolled back, and has come again"
 )
 
 // hold stops a write that needs a person.
@@ -54,7 +56,8 @@ func (f Facts) approved() bool {
 func (f Facts) HoldApplies() bool {
 	h := f.Record.Hold
 	return h != nil && f.Write.wanted() && h.Revision.Digest == f.Write.Digest && h.Stamp == f.Write.Stamp && h.Rules == f.holdsText() &&
-		(!IsForRewriting(h) || f.Write.ChangesInARow > maxChanges)
+		(!IsForRewriting(h) || f.Write.ChangesInARow > maxChanges) &&
+		(f.Write.AsHeld || says(h, leftConfig) == (f.Write.Twin != nil) && says(h, undone) == (f.Write.Undone != ""))
 }
 
 func (f Facts) holdsText() string { return fmt.Sprint(slices.Sorted(slices.Values(f.Holds))) }
@@ -102,6 +105,12 @@ func (f Facts) NextHold() *store.Hold {
 	h := &store.Hold{Revision: store.Revision{Digest: w.Digest}, Stamp: w.Stamp, Rules: f.holdsText(), Time: f.Now, Forced: w.Forced}
 	if w.Undoes && slices.Contains(f.Holds, HoldOutside) {
 		h.Why = append(h.Why, "outside: it would undo what someone else did")
+	}
+	if w.Twin != nil {
+		h.Why = append(h.Why, fmt.Sprintf("stateful: it would be created empty, while %s %s; to keep that one, set name = %q", w.Twin.Address, leftConfig, w.Twin.Name))
+	}
+	if w.Undone != "" {
+		h.Why = append(h.Why, w.Undone+" "+undone)
 	}
 	if slices.Contains(f.Holds, HoldAll) {
 		h.Why = append(h.Why, "all: every write needs approval")

@@ -9,6 +9,7 @@ type Reason string
 
 // The reasons.
 const (
+	Ownership   Reason = "ownership"
 	Paused      Reason = "paused"
 	Superseded  Reason = "superseded"
 	Dependency  Reason = "dependency"
@@ -26,6 +27,7 @@ type rule struct {
 
 // rules are asked in this order, and the first to object gives the verdict.
 var rules = []rule{
+	{Ownership, ownership},
 	{Paused, pause},
 	{Superseded, superseded},
 	{Dependency, dependency},
@@ -46,6 +48,7 @@ const (
 	IsFailed     Status = "failed"
 	IsHeld       Status = "held"
 	IsPending    Status = "pending"
+	IsOrphaned   Status = "orphaned"
 	IsInProgress Status = "in progress"
 	IsRolledBack Status = "rolled back"
 )
