@@ -60,11 +60,15 @@ func (p *pass) ancestors(ctx context.Context, t *task, f finding, w verdict.Writ
 		case anc.Status == "" && reread && a.role > outsider && now.record.Pending != nil:
 			anc.Status, anc.Unusable = verdict.IsInProgress, suppliers[a]
 		}
+		over := seen.rollbackIsOver() && seen.control.Rollback == now.control.Rollback
+		if anc.RolledBack = now.control.Rollback.To != "" && !over; anc.RolledBack && w.Action != "" {
+			anc.Left = leftBy(now, f.record, f.revision())
+		}
 		if anc.Status == "" && len(w.Content) > 0 && !a.isSource() {
-			anc.Due = seen.isDue() && a.role >= consulted && (p.mode == planning || !seen.final)
+			anc.Due = !anc.RolledBack && seen.isDue() && a.role >= consulted && (p.mode == planning || !seen.final)
 			anc.Follows, anc.Runs = p.contentOf(ctx, a, seen, now.record)
 		}
-		if anc.Status != "" || anc.Follows != nil {
+		if anc.Status != "" || anc.Follows != nil || anc.Left != "" {
 			all = append(all, anc)
 		}
 	}
@@ -85,8 +89,6 @@ func (a *task) status(seen finding, now stored, reread bool) verdict.Status {
 	}
 	looked := inPass && a.role >= consulted
 	switch {
-	case seen.look.replays != "":
-		return verdict.IsRolledBack
 	case looked && !reread:
 		return ""
 	case looked && now.record.Version() == seen.record.Version():
@@ -104,8 +106,6 @@ func storedStatus(s stored) verdict.Status {
 		return verdict.IsPaused
 	case status == Held, status == Failed:
 		return verdict.Status(status)
-	case s.control.Rollback.To != "":
-		return verdict.IsRolledBack
 	}
 	return ""
 }

@@ -78,7 +78,11 @@ func TestEveryCommandNamesTheSameCause(t *testing.T) {
 			publish(w, "3", "a")
 			w.Config(block("a", `hold = ["all"]`) + block("b", "depends_on = [stack.a]"))
 		}, answer{held, "hold", ""}},
-		"rolled back": {func(w *passtest.World) { w.Rollback("stack.a") }, answer{status: converged}},
+		"rolled back": {func(w *passtest.World) {
+			publish(w, "3", "a")
+			w.Apply()
+			w.Rollback("stack.a")
+		}, answer{status: converged}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			passtest.Run(t, func(w *passtest.World) {

@@ -35,7 +35,9 @@ func (p *pass) facts(ctx context.Context, t *task, f finding) verdict.Facts {
 		facts.Retired, facts.Shares, facts.Users, facts.Holds = p.Retired != nil && p.Retired(), t.shares, p.harmedBy(t), names(t.Hold)
 	}
 	if facts.Write.Digest != "" && f.look.obs != nil {
-		facts.Write.Twin = p.twinOf(ctx, t, f)
+		if facts.Write.Twin = p.twinOf(ctx, t, f); !facts.Write.GoesBack {
+			facts.Write.Undone = undoneIn(f.record, f.look.obs.Revision)
+		}
 	}
 	facts.Ancestors = p.ancestors(ctx, t, f, facts.Write)
 	return facts
@@ -83,7 +85,7 @@ func (p *pass) wishOfLook(t *task, f finding, now time.Time) verdict.Write {
 	l, obs := f.look, f.look.obs
 	w := verdict.Write{
 		Action: l.Action, Digest: obs.Revision.Digest, Stamp: l.stamp, Unsure: obs.Partial || l.busy(), Forced: l.forced,
-		Overdue:  obs.Overdue || !f.done.ran() && p.importersLetGo(t),
+		Overdue:  obs.Overdue || !f.done.ran() && (p.mode == rollingBack || p.importersLetGo(t)),
 		GoesBack: l.replays != "" || t.target != nil && len(differingInputs(obs.Revision.Inputs, t.target.Inputs)) == 0,
 		Under:    l.under, Undoes: l.undoes, Content: contents(obs.Revision, obs.Origins),
 	}

@@ -98,6 +98,7 @@ func TestHistoryKeepsTheLiveAndThePreviousRevision(t *testing.T) {
 		if len(rec.Revisions) != 20 || len(rec.History) != 20 || rec.History[1].Digest != rec.Applied.Digest || rec.History[0].Result != store.Succeeded {
 			w.Fatalf("%d revisions, and the history %+v", len(rec.Revisions), rec.History)
 		}
+		w.Rollback("stack.a") // this ends the retries
 		w.Rollback("stack.a")
 		if got := w.Stack("a").Resources["T"].Properties["Edition"]; got != "23" {
 			w.Fatalf("it went back to %s", got)

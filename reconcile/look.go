@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -97,16 +98,24 @@ func (p *pass) look(ctx context.Context, t *task, f finding, up upstream, fresh 
 	if l.unreadable != nil && p.mode != rollingBack && !l.writes() && !l.busy() && !l.arrived() && f.unsent == nil {
 		return failedLook(l.unreadable)
 	}
-	return l
+	f.look = l
+	return p.followRollback(ctx, t, f, up, view)
 }
 
 func (t *task) look(ctx context.Context, up upstream, view View, under store.Rollback) look {
 	rec := view.Record
 	obs, unreadable := t.observe(ctx, up, view)
 	l, err := look{forced: view.Force, under: under, stages: up.stages()}, unreadable
-	if view.Replay = replay(rec, under, obs); view.Replay != nil {
+	back := replay(rec, under, obs)
+	if back == nil && t.unsteered {
+		back = t.target
+	}
+	if view.Replay = cmp.Or(back, view.Replay); back != nil {
 		if obs, err = t.observe(ctx, up, view); err == nil {
-			l.replays, l.unreadable, obs.Notes = view.Replay.Digest, unreadable, append(obs.Notes, rolledBackNote(under))
+			l.replays, l.unreadable = back.Digest, unreadable
+		}
+		if err == nil && under.To != "" {
+			obs.Notes = append(obs.Notes, rolledBackNote(under))
 		}
 	}
 	if err != nil {

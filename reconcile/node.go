@@ -16,7 +16,8 @@ type Node struct {
 	Origin string
 	// DependsOn lists the addresses that come first, and whose values it may use.
 	DependsOn []string
-	// References maps each argument to the values that it uses. It is only shown.
+	// References maps each argument to the values that it uses, each as ADDRESS.PATH. An input that
+	// has an argument's name follows those values even while a rollback keeps the rest back.
 	References map[string][]string
 	// Locations lists the content that it is known to use without reading any.
 	Locations []string

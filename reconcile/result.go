@@ -111,7 +111,7 @@ func (t *task) result() Result {
 		if r.Action, r.Digest, r.Reasons = f.wants(); f.record.Pending == nil {
 			r.Notes = nil
 		}
-		if r.Err, r.Approval, r.RolledBack = cmp.Or(l.err, f.forcedInVain()), (store.Approval{}), l.replays != ""; l.obs != nil {
+		if r.Err, r.Approval, r.RolledBack = cmp.Or(l.err, f.forcedInVain()), (store.Approval{}), l.replays != "" && l.under.To != ""; l.obs != nil {
 			r.Contents, r.Values, r.Notes = l.obs.Revision.Contents, l.obs.Live.Values, l.obs.Notes
 		}
 	}

@@ -14,7 +14,8 @@ import (
 
 // Rollback deploys an earlier revision of what opts.Addresses names, even if
 // it is paused, and keeps it there until the inputs that it left have changed.
-// to is the start of a digest, or empty for the revision before the live one.
+// to is the start of a digest, or empty for the last good one: that before the
+// live one, or the live one itself after an update that has failed.
 func (e *Engine) Rollback(ctx context.Context, opts Pass, to string) ([]Result, error) {
 	if len(opts.Addresses) == 0 {
 		return nil, errors.New("a rollback needs an address")
@@ -39,7 +40,7 @@ func (e *Engine) Rollback(ctx context.Context, opts Pass, to string) ([]Result, 
 		}
 	}
 	for _, plan := range plans {
-		if err := e.state.Steer(ctx, plan.task.key, func(c *store.Control) { c.Address, c.Rollback = plan.task.Address, plan.control }); err != nil {
+		if err := p.steerBack(ctx, plan); err != nil {
 			return nil, err
 		}
 	}
@@ -47,7 +48,8 @@ func (e *Engine) Rollback(ctx context.Context, opts Pass, to string) ([]Result, 
 		return nil, err
 	}
 	for _, plan := range plans {
-		p.tasks[plan.task.index].target = &plan.target
+		t := p.tasks[plan.task.index]
+		t.target, t.unsteered = &plan.target, plan.control == store.Rollback{}
 	}
 	return p.apply(ctx)
 }
@@ -57,6 +59,28 @@ type rollbackPlan struct {
 	target store.Revision
 	// control is zero if the config names the target itself.
 	control store.Rollback
+	failure *store.Failure
+}
+
+// steerBack puts a rollback in force. A revision that had failed is undone by it too.
+func (p *pass) steerBack(ctx context.Context, plan rollbackPlan) error {
+	if plan.failure != nil {
+		if _, err := p.locked(ctx, plan.task, plan.task.finding(), p.writers, writer.undoFailure); err != nil {
+			return fmt.Errorf("%s: %w", plan.task.Address, err)
+		}
+	}
+	return p.state.Steer(ctx, plan.task.key, func(c *store.Control) { c.Address, c.Rollback = plan.task.Address, plan.control })
+}
+
+func (w writer) undoFailure(ctx context.Context, f finding) (finding, error) {
+	rec := *f.record
+	if rec.Failure == nil || slices.ContainsFunc(rec.Revisions, func(r store.Revision) bool { return sameInputs(r, rec.Failure.Revision) }) {
+		return f, nil
+	}
+	failed := rec.Failure.Revision
+	failed.Undone = true
+	rec.Revisions = trimmed(append(slices.Clip(rec.Revisions), failed))
+	return w.save(ctx, f, &rec)
 }
 
 func (p *pass) planRollback(ctx context.Context, t *task, to string) (plan rollbackPlan, err error) {
@@ -71,17 +95,15 @@ func (p *pass) planRollback(ctx context.Context, t *task, to string) (plan rollb
 		}
 		if abandoned(f.record, op.Token) >= 0 && op.Replays == "" && f.record.Applied != nil {
 			to = cmp.Or(to, currentRevision(f.record)) // what was to be undone never went out
-		} else if failure := f.record.Failure; failure != nil && to == "" {
-			return plan, fmt.Errorf("the operation that was under way has failed: %s\nSee restack history, then name a revision with --to", failure.Message)
 		}
 	}
-	plan.task = t
-	if plan.target, err = earlier(f.record, to); err != nil {
+	plan.task, plan.failure = t, f.record.Failure
+	if plan.target, err = earlier(f.record, cmp.Or(to, afterFailure(f.stored))); err != nil {
 		return plan, err
 	}
 	view, up := p.view(t, f, false), t.offers(false)
 	// What is left is what the config names now, which a later pass would otherwise deploy.
-	left := f.record.Applied.Inputs
+	left := lastWanted(f.stored, plan.target).Inputs
 	if now, err := t.observe(ctx, up, view); err == nil && !now.Partial {
 		left = now.Revision.Inputs
 	}
@@ -98,26 +120,6 @@ func (p *pass) planRollback(ctx context.Context, t *task, to string) (plan rollb
 	return plan, err
 }
 
-// currentRevision returns the digest under which the live revision is among those to go back to.
-func currentRevision(rec *store.Record) string {
-	for _, r := range slices.Backward(rec.Revisions) {
-		if !r.Undone {
-			return r.Digest
-		}
-	}
-	return ""
-}
-
-// differingInputs names the inputs that differ, other than secrets, which a rollback leaves as they are.
-func differingInputs(a, b []store.Input) (names []string) {
-	for _, in := range slices.Concat(a, b) {
-		if !in.Secret && hasInput(a, in) != hasInput(b, in) && !slices.Contains(names, in.Name) {
-			names = append(names, in.Name)
-		}
-	}
-	return names
-}
-
 // endRollback ends one whose inputs have changed, even if they come back.
 func (w writer) endRollback(ctx context.Context, f finding) (finding, error) {
 	over := f.control.Rollback
@@ -127,33 +129,6 @@ func (w writer) endRollback(ctx context.Context, f finding) (finding, error) {
 			c.Rollback = store.Rollback{}
 		}
 	})
-}
-
-// earlier finds the revision to go back to. The live one is the newest that is not undone.
-func earlier(rec *store.Record, to string) (store.Revision, error) {
-	if rec.Applied == nil {
-		return store.Revision{}, errors.New("it has never been deployed")
-	}
-	var known []string
-	var found []store.Revision
-	standing := 0
-	for _, r := range slices.Backward(rec.Revisions) {
-		known = append(known, "sha256:"+shortDigest(r.Digest))
-		if !r.Undone {
-			standing++
-		}
-		previous := !r.Undone && standing == 2
-		if to == "" && previous || to != "" && strings.HasPrefix(r.Digest, "sha256:"+strings.TrimPrefix(to, "sha256:")) {
-			found = append(found, r)
-		}
-	}
-	switch {
-	case len(found) == 1:
-		return found[0], nil
-	case to == "":
-		return store.Revision{}, errors.New("it has no earlier revision")
-	}
-	return store.Revision{}, fmt.Errorf("%q does not name one of its revisions\nThey are, newest first: %s", to, strings.Join(known, ", "))
 }
 
 func leftNames(r store.Rollback) (names []string) {
@@ -182,24 +157,4 @@ func replay(rec *store.Record, r store.Rollback, now *Observation) *store.Revisi
 		return &rec.Revisions[i]
 	}
 	return rec.Applied
-}
-
-// remember adds a revision that has converged to those that can be gone back to.
-func remember(rec *store.Record, revision store.Revision, replays string) {
-	rec.Applied, rec.Revisions = &revision, slices.Clone(rec.Revisions)
-	if i := slices.IndexFunc(rec.Revisions, func(r store.Revision) bool { return r.Digest == replays }); i >= 0 {
-		for j := i; j < len(rec.Revisions); j++ {
-			rec.Revisions[j].Undone = j > i
-		}
-		return
-	}
-	rec.Revisions = append(slices.DeleteFunc(rec.Revisions, func(r store.Revision) bool { return r.Digest == revision.Digest }), revision)
-	if len(rec.Revisions) > historyLength {
-		// If rollbacks have undone all the others, the oldest is still the one to go back to.
-		drop := 0
-		if !slices.ContainsFunc(rec.Revisions[1:historyLength], func(r store.Revision) bool { return !r.Undone }) {
-			drop = 1
-		}
-		rec.Revisions = slices.Delete(rec.Revisions, drop, drop+1)
-	}
 }

@@ -126,14 +126,19 @@ func (r *rollout) note(t *task, f finding) {
 	}
 }
 
-// failedInputs lists what was new in the revision that has failed.
+// failedInputs lists what was new in the revision that has failed, or else in one that has been rolled back since.
 func (f finding) failedInputs() []store.Input {
 	rec, wanted := f.record, f.look.digest()
-	if rec.Failure == nil {
+	var failed store.Revision
+	if last := len(rec.Revisions) - 1; rec.Failure != nil {
+		failed = rec.Failure.Revision
+	} else if last >= 0 && rec.Revisions[last].Undone {
+		failed = rec.Revisions[last]
+	} else {
 		return nil
 	}
-	inputs := newInputs(rec, rec.Failure.Revision)
-	if wanted == "" || wanted == rec.Failure.Revision.Digest || f.look.replays != "" {
+	inputs := newInputs(rec, failed)
+	if wanted == "" || wanted == failed.Digest || f.look.replays != "" {
 		return inputs
 	}
 	// What it still wants gets another try. What has been withdrawn may come back before a sibling's turn.

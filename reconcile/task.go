@@ -39,8 +39,9 @@ type task struct {
 	relations
 	rollout *rollout
 	place
-	// target is the revision that a rollback is to deploy.
-	target *store.Revision
+	// target is the revision that a rollback is to deploy, and unsteered says that no control keeps it there.
+	target    *store.Revision
+	unsteered bool
 	// spared says that no part of it was shown to the caller for pruning.
 	spared bool
 

@@ -20,6 +20,8 @@ type request struct {
 	stamp              int
 	observed, prepared int
 	replay, forced     bool
+	// keepsContent says that it only follows the outputs of an ancestor that is rolled back.
+	keepsContent bool
 	// retired says that its author's config was out of date before it was prepared.
 	retired bool
 	// ran says that its author has run it.

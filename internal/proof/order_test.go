@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -42,8 +43,8 @@ func ancestorsAllow(w *world, a *attempt) string {
 		switch {
 		case w.controlAlways(ancestor, a.firstCheck, isPaused):
 			return ancestor.address + " was paused before the check"
-		case w.controlAlways(ancestor, a.firstCheck, isRolledBack):
-			return ancestor.address + " was rolled back before the check"
+		case w.controlAlways(ancestor, a.firstCheck, func(c store.Control) bool { return a.bringsWhatWasLeft(w, ancestor, c) }):
+			return ancestor.address + " was rolled back from this content before the check"
 		case a.mayHaveSeenInStep(w, ancestor):
 		case w.recordAlways(ancestor, a.firstCheck, func(rec *store.Record) bool { return rec.Hold != nil }):
 			return ancestor.address + " was held before the check"
@@ -52,6 +53,20 @@ func ancestorsAllow(w *world, a *attempt) string {
 		}
 	}
 	return ""
+}
+
+// bringsWhatWasLeft reports whether the send has new content that the ancestor's rollback, if c has one, does not go back to.
+func (a *attempt) bringsWhatWasLeft(w *world, ancestor *resource, c store.Control) bool {
+	revisions := w.record(ancestor).Revisions
+	i := slices.IndexFunc(revisions, func(r store.Revision) bool { return r.Digest == c.Rollback.To })
+	for loc, sent := range a.revision.content {
+		left := func(r store.Revision) bool { return parseRevision(&r).content[loc] == sent }
+		if i >= 0 && sent != a.from.content[loc] && !left(revisions[i]) && slices.ContainsFunc(revisions[i:], left) &&
+			w.recordAlways(ancestor, a.firstCheck, func(rec *store.Record) bool { return reflect.DeepEqual(rec.Revisions, revisions) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // mayHaveSeenInStep excuses a record that has stood since the sender began, and that the sender's own look

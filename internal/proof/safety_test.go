@@ -29,6 +29,7 @@ var sendRules = []struct {
 	{"retry", waitedToRetry},
 	{"churn", waitedAfterChurn},
 	{"hold", isApproved},
+	{"bad bytes", notUndone},
 }
 
 func (w *world) judgeSend(a *attempt) {
@@ -79,7 +80,8 @@ func (w *world) judgeHold(r *resource, h *store.Hold) {
 		w.fail("own work", r.address+" is held for undoing a request of restack's own")
 	}
 	recent := slices.DeleteFunc(slices.Clone(r.operations), func(op *operation) bool { return op.sender == nil })
-	if !r.holds(reconcile.HoldAll) && !r.holds(reconcile.HoldStateful) && len(recent) <= churnLimit {
+	undone := slices.ContainsFunc(w.record(r).Revisions, func(rev store.Revision) bool { return rev.Undone })
+	if !r.holds(reconcile.HoldAll) && !r.holds(reconcile.HoldStateful) && !undone && len(recent) <= churnLimit {
 		w.fail("needless hold", r.address+" is held, though no rule asks for that and it has not been tried after a wait")
 	}
 }
@@ -168,7 +170,7 @@ func stillOffered(w *world, a *attempt) string {
 		return ""
 	}
 	for loc, c := range a.revision.content {
-		if c != 0 && !w.origin.offeredSince(location(loc), c, a.lease.taken) {
+		if c != 0 && !a.keepsContent && !w.origin.offeredSince(location(loc), c, a.lease.taken) {
 			return c.String() + " was replaced before the sender took the lock"
 		}
 	}
@@ -194,4 +196,15 @@ func isApproved(w *world, a *attempt) string {
 
 func (a *attempt) approved() bool {
 	return slices.Contains(a.resource.approvals, approval{a.revision, a.stamp})
+}
+
+// notUndone asks for an approval before a revision that a rollback has left goes out again.
+func notUndone(w *world, a *attempt) string {
+	undone := func(rec *store.Record) bool {
+		return slices.ContainsFunc(rec.Revisions, func(r store.Revision) bool { return r.Undone && parseRevision(&r) == a.revision })
+	}
+	if !a.goesBack() && !a.resumed && !a.approved() && a.revision != a.from && w.recordAlways(a.resource, span{a.lease.taken, a.prepared}, undone) {
+		return "it was rolled back from that revision, and nobody approved it"
+	}
+	return ""
 }

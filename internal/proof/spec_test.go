@@ -33,6 +33,9 @@ func (p *process) node(r *resource) reconcile.Node {
 	for _, parent := range r.parents {
 		n.DependsOn = append(n.DependsOn, parent.address)
 	}
+	if r.usesOutput {
+		n.References = map[string][]string{outputInput: {r.parents[0].address + ".outputs." + outputInput}}
+	}
 	if r.viaSource {
 		n.DependsOn = append(n.DependsOn, sourceAddress)
 	}
@@ -108,7 +111,8 @@ func (s spec) observe(view reconcile.View) *reconcile.Observation {
 	}
 	req := request{
 		resource: r, author: s.p, revision: parseRevision(&obs.Revision), from: r.runs, stamp: len(r.operations),
-		observed: s.p.tick, replay: obs.Replayed, forced: view.Force,
+		observed: s.p.tick, forced: view.Force,
+		replay: obs.Replayed && view.Replay.Digest != "", keepsContent: obs.Replayed && view.Replay.Digest == "",
 	}
 	obs.Prepare = func(context.Context, reconcile.Change) (json.RawMessage, error) { return s.p.prepare(req) }
 	if !r.noPreview {

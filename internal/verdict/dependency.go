@@ -13,7 +13,7 @@ func dependency(f Facts) Verdict {
 	if f.Write.Stage == Underway {
 		return Verdict{}
 	}
-	for _, check := range []func(Facts) Verdict{unusableAncestor, stoppedAncestor, untriedContent, harmedUser} {
+	for _, check := range []func(Facts) Verdict{unusableAncestor, stoppedAncestor, rolledBackContent, untriedContent, harmedUser} {
 		if v := check(f); v.Status != "" {
 			return v
 		}
@@ -42,10 +42,24 @@ func stoppedAncestor(f Facts) Verdict {
 
 func blockedBy(a Ancestor) Verdict {
 	text := a.Address + " is " + string(a.Status)
-	if a.Unnamed && a.Status != IsPaused && a.Status != IsRolledBack && a.Status != IsBlocked {
+	if a.Unnamed && a.Status != IsPaused && a.Status != IsBlocked {
 		text += "; apply it first: " + command("apply", a.Address)
 	}
 	return Verdict{Status: IsBlocked, On: a.Address, Text: text}
+}
+
+// rolledBackContent lets a dependant follow a rollback's outputs, and keeps from it what the rollback has left.
+func rolledBackContent(f Facts) Verdict {
+	for _, a := range f.Ancestors {
+		left := a.Left
+		if i := slices.IndexFunc(f.Write.Content, a.lacks); i >= 0 && left == "" {
+			left = f.Write.Content[i].Location
+		}
+		if a.RolledBack && left != "" && f.Write.wanted() && !f.Write.GoesBack {
+			return Verdict{Status: IsBlocked, On: a.Address, ByRollback: true, Text: fmt.Sprintf("%s is rolled back, and does not run this %s", a.Address, left)}
+		}
+	}
+	return Verdict{}
 }
 
 // untriedContent keeps a release from passing its canary.

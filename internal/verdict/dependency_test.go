@@ -57,7 +57,9 @@ var dependencyRows = []row{
 	{"unnamed and failed", Facts{Write: update, Ancestors: unnamedVPC(IsFailed)},
 		blocked("stack.vpc", "stack.vpc is failed; apply it first: restack apply stack.vpc")},
 	{"unnamed and paused", Facts{Write: update, Ancestors: unnamedVPC(IsPaused)}, blocked("stack.vpc", "stack.vpc is paused")},
-	{"unnamed and rolled back", Facts{Write: update, Ancestors: unnamedVPC(IsRolledBack)}, blocked("stack.vpc", "stack.vpc is rolled back")},
+	{"rolled back", Facts{Write: update, Ancestors: []Ancestor{{Address: "stack.vpc", RolledBack: true}}}, goAhead},
+	{"rolled back from a part of it", Facts{Write: update, Ancestors: []Ancestor{{Address: "stack.vpc", RolledBack: true, Left: "parameters.Tag"}}},
+		Verdict{Status: IsBlocked, On: "stack.vpc", ByRollback: true, Text: "stack.vpc is rolled back, and does not run this parameters.Tag"}},
 	{"unnamed and blocked", Facts{Write: update, Ancestors: unnamedVPC(IsBlocked)}, blocked("stack.vpc", "stack.vpc is blocked")},
 
 	{"canary is behind", Facts{Write: sends(v2), Ancestors: canary(v2, "1")}, canaryFirst},
@@ -91,5 +93,5 @@ var dependencyRows = []row{
 	{"dependant was not deleted", Facts{Write: deletion, Intent: Destroy, Users: []User{{Address: "stack.web", Use: NotDeleted}}},
 		blocked("stack.web", "stack.web depends on it, and was not deleted")},
 	{"replacement", Facts{Write: deletion, Intent: Prune, Users: []User{{Address: "stack.web", Use: Replaces}}},
-		blocked("stack.web", "what replaces it has not converged")},
+		blocked("stack.web", "what replaces it has not converged: stack.web")},
 }

@@ -135,6 +135,9 @@ type Ancestor struct {
 	Unusable bool
 	// Due says that this pass has yet to write it, and Unnamed that this pass never will.
 	Due, Unnamed bool
+	// RolledBack says that it is kept on an earlier revision, and Left names what of the write that has taken out.
+	RolledBack bool
+	Left       string
 	// Follows is the content that it wants, and Runs the hashes of what is deployed.
 	Follows []Content
 	Runs    []string

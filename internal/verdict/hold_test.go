@@ -13,6 +13,7 @@ const (
 	whyStateful  = "stateful: replaces Table"
 	whyFailed    = "stateful: the preview failed: denied"
 	whyRewriting = "its inputs changed during each of its last 4 operations, so it may be rewriting one itself; ignore can leave that out"
+	whyTwin      = `stateful: it would be created empty, while stack.old has left the config, has the same template, and keeps data; to keep that one, set name = "old"`
 	howToApprove = "to go ahead: restack approve stack.app --digest 0123456789ab"
 )
 
@@ -67,6 +68,10 @@ var holdRows = []row{
 		Verdict{Status: IsHeld, Text: whyOutside + " (and 1 more)", Details: []string{whyOutside, whyAll, howToApprove}}},
 	{"listed effect", Facts{Write: replaces, Holds: stateful}, held(whyStateful)},
 	{"unlisted effect", Facts{Write: replaces, Holds: []string{"iam"}}, goAhead},
+	{"twin", Facts{Write: updateWith(func(w *Write) { w.Twin = &Twin{"stack.old", "old"} }), Holds: stateful}, held(whyTwin)},
+	{"twin has gone", Facts{Write: update, Holds: stateful, Record: onHold(store.Hold{Why: []string{whyTwin}})}, goAhead},
+	{"twin, by the state alone", Facts{Write: updateWith(func(w *Write) { w.AsHeld = true }), Holds: stateful, Record: onHold(store.Hold{Why: []string{whyTwin}})}, held(whyTwin)},
+	{"rolled back before", Facts{Write: updateWith(func(w *Write) { w.Undone = "this revision" })}, held("this revision was rolled back, and has come again")},
 	{"four changes", Facts{Write: changed(4, 0)}, held(whyRewriting)},
 
 	{"stored", Facts{Write: update, Holds: stateful, Record: storedHold}, held(whyStateful)},

@@ -38,7 +38,7 @@ var rules = []rule{
 	{NotNamed, notNamed},
 }
 
-// Status is how a resource stands. All but the last two are spelt as results spell them.
+// Status is how a resource stands. All but the last are spelt as results spell them.
 type Status string
 
 // The statuses. The zero value is that of an ancestor in good order.
@@ -50,7 +50,6 @@ const (
 	IsPending    Status = "pending"
 	IsOrphaned   Status = "orphaned"
 	IsInProgress Status = "in progress"
-	IsRolledBack Status = "rolled back"
 )
 
 // Verdict says what stops a write. The zero value lets it go ahead.
@@ -66,6 +65,8 @@ type Verdict struct {
 	Details []string
 	// Local says that it is true only of the process that asked, and so is not to be stored.
 	Local bool
+	// ByRollback says that it is an ancestor's rollback that keeps a part of the write back.
+	ByRollback bool
 }
 
 // Go reports whether the write may go ahead.

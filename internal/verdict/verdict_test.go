@@ -12,6 +12,7 @@ import (
 
 // tables has the rows of each rule in the list.
 var tables = map[Reason][]row{
+	Ownership:   ownershipRows,
 	Paused:      pauseRows,
 	Superseded:  supersededRows,
 	Dependency:  dependencyRows,
