@@ -38,6 +38,8 @@ type grammar struct {
 	Plan     planCommand     `cmd:"" group:"Look" help:"Show what apply would do, and why."`
 	Status   statusCommand   `cmd:"" group:"Look" help:"Show how each resource stood after the last pass."`
 	History  historyCommand  `cmd:"" group:"Look" help:"Show what happened to a resource, and why."`
+	Log      logCommand      `cmd:"" group:"Look" help:"List operations, approvals, pauses and rollbacks, with who asked and why."`
+	Diff     diffCommand     `cmd:"" group:"Look" help:"Compare two stored revisions of a resource."`
 	Output   outputCommand   `cmd:"" group:"Look" help:"Print stored outputs."`
 	Validate validateCommand `cmd:"" group:"Look" help:"Check the config and its local templates, offline."`
 	Inspect  inspectCommand  `cmd:"" group:"Look" help:"Show what a template takes, pulls in and relates, without deploying it."`
@@ -45,12 +47,14 @@ type grammar struct {
 
 	Approve  approveCommand  `cmd:"" group:"Steer" help:"Release a held update."`
 	Rollback rollbackCommand `cmd:"" group:"Steer" help:"Deploy an earlier revision, and stay on it until the content changes."`
+	Cancel   cancelCommand   `cmd:"" group:"Steer" help:"Cancel a running update, and wait for its rollback."`
 	Pause    pauseCommand    `cmd:"" group:"Steer" help:"Start no operation on a resource until it is resumed."`
 	Resume   resumeCommand   `cmd:"" group:"Steer" help:"Undo pause."`
 
 	Destroy destroyCommand `cmd:"" group:"Tidy" help:"Delete resources from AWS."`
 	Stored  stateCommand   `cmd:"" group:"Tidy" name:"state" help:"Work on the state itself."`
 
+	Import     importCommand     `cmd:"" group:"Set up" help:"Print a config for stacks that exist already, and save their templates."`
 	Completion completionCommand `cmd:"" group:"Set up" help:"Print a completion script for bash, zsh or fish."`
 }
 
