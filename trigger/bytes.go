@@ -28,6 +28,9 @@ func (r *Reader) Bytes(ctx context.Context, src Source, want Content) ([]byte, e
 	if !ok {
 		data, err = r.sharedDownload(ctx, src, want)
 	}
+	if o, ok := r.standIn(src, err); ok {
+		return r.Bytes(ctx, o.source, want)
+	}
 	if err != nil {
 		return nil, readError(src.Location, err)
 	}
@@ -43,6 +46,9 @@ func (r *Reader) Copy(ctx context.Context, w io.Writer, src Source, want Content
 		_, err = r.fetchExactly(ctx, request{Source: src, stream: w}, want)
 	} else if err == nil {
 		_, err = bytes.NewReader(data).WriteTo(w)
+	}
+	if o, ok := r.standIn(src, err); ok {
+		return r.Copy(ctx, w, o.source, want)
 	}
 	if err != nil {
 		return readError(src.Location, err)

@@ -89,6 +89,7 @@ type Reader struct {
 	clients   map[string]*s3.Client    // by identity
 	listings  map[string]*listing      // by bucket
 	regions   map[string]string        // by bucket
+	originals map[Location]original    // by the bucket and key of their copy
 }
 
 // sighting is what a Reader knows of one location.
@@ -131,6 +132,7 @@ func NewReader(opts Options) *Reader {
 		clients:    map[string]*s3.Client{},
 		listings:   map[string]*listing{},
 		regions:    map[string]string{},
+		originals:  map[Location]original{},
 	}
 }
 
@@ -143,6 +145,9 @@ func (r *Reader) Read(ctx context.Context, src Source) (Content, error) {
 		return Content{}, readError(src.Location, errIsValue)
 	}
 	got := r.await(ctx, src)
+	if o, ok := r.standIn(src, got.err); ok {
+		got = outcome{content: o.copied}
+	}
 	if got.err == nil {
 		got.err = checkSize(src, got.content.Size)
 	}

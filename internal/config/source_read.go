@@ -106,6 +106,8 @@ func (n *sourceNode) readContent(ctx context.Context, spec sourceSpec, src trigg
 	}
 	artifacts := bundle.NewArtifacts(session, spec.artifactBucket)
 	pin := artifacts.Location(content.SHA256)
+	// A dependant may read the copy, as its template for one, and it is staged only before a write.
+	n.env.Reader.ExpectCopy(pin, src, content)
 	reading.Values.Fields["bucket"] = store.StringValue(pin.Bucket, false)
 	reading.Values.Fields["key"] = store.StringValue(pin.Key, false)
 	reading.Contents[0].Pinned = true
