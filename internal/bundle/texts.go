@@ -63,49 +63,64 @@ func (b *Bundle) Keep(ctx context.Context, blobs *store.Store, applied *store.Re
 	return nil
 }
 
+// edition is a template or an include on the newer side of a diff.
+type edition struct {
+	name, label, sum string
+	text             func() ([]byte, error)
+}
+
 // Diff returns the templates and includes that differ from those of the applied revision, which may be nil.
 func (b *Bundle) Diff(ctx context.Context, blobs *store.Store, applied *store.Revision) ([]reconcile.Diff, error) {
-	var diffs []reconcile.Diff
-	add := func(name string, was store.Content, body []byte) error {
-		d, err := diffOf(ctx, blobs, name, was, body)
-		// One template may be nested many times.
-		if !slices.Contains(diffs, d) {
-			diffs = append(diffs, d)
-		}
-		return err
-	}
-	before := textsOf(applied)
-	left := byName(before)
+	var now []edition
 	for it := range b.root.all() {
-		if !it.tracked || !it.isTemplate() {
+		if it.tracked && it.isTemplate() {
+			now = append(now, edition{it.name, it.source.Location.String(), it.content.SHA256, func() ([]byte, error) { return b.text(ctx, it) }})
+		}
+	}
+	return diffTexts(ctx, blobs, textsOf(applied), now)
+}
+
+// DiffStored returns the templates and includes that differ between two revisions, from the state alone.
+func DiffStored(ctx context.Context, blobs *store.Store, from, to *store.Revision) ([]reconcile.Diff, error) {
+	var now []edition
+	for _, c := range textsOf(to) {
+		now = append(now, edition{c.Name, c.Location, c.SHA256, func() ([]byte, error) { return blobs.Blob(ctx, c.SHA256) }})
+	}
+	return diffTexts(ctx, blobs, textsOf(from), now)
+}
+
+func diffTexts(ctx context.Context, blobs *store.Store, before []store.Content, now []edition) ([]reconcile.Diff, error) {
+	left := byName(before)
+	for _, was := range before {
+		if !slices.ContainsFunc(now, func(e edition) bool { return e.name == was.Name }) {
+			now = append(now, edition{name: was.Name, label: was.Location, text: func() ([]byte, error) { return nil, nil }})
+		}
+	}
+	var diffs []reconcile.Diff
+	for _, e := range now {
+		if left[e.name].SHA256 == e.sum {
 			continue
 		}
-		was := left[it.name]
-		if delete(left, it.name); was.SHA256 == it.content.SHA256 {
-			continue
-		}
-		body, err := b.text(ctx, it)
-		if err == nil {
-			err = add(it.source.Location.String(), was, body)
-		}
+		d, err := diffOf(ctx, blobs, left[e.name], e)
 		if err != nil {
 			return nil, err
 		}
-	}
-	for _, was := range before {
-		if _, removed := left[was.Name]; removed {
-			if err := add(was.Location, was, nil); err != nil {
-				return nil, err
-			}
+		// One template may be nested many times.
+		if !slices.Contains(diffs, d) {
+			diffs = append(diffs, d)
 		}
 	}
 	return diffs, nil
 }
 
-func diffOf(ctx context.Context, blobs *store.Store, name string, was store.Content, body []byte) (reconcile.Diff, error) {
-	d := reconcile.Diff{Name: name, New: plainText(body)}
-	if was.SHA256 == "" {
-		return d, nil
+func diffOf(ctx context.Context, blobs *store.Store, was store.Content, now edition) (reconcile.Diff, error) {
+	body, err := now.text()
+	if errors.Is(err, store.ErrNoBlob) {
+		return reconcile.Diff{Name: now.label + " (the new text is not stored)"}, nil
+	}
+	d := reconcile.Diff{Name: now.label, New: plainText(body)}
+	if was.SHA256 == "" || err != nil {
+		return d, err
 	}
 	old, err := blobs.Blob(ctx, was.SHA256)
 	switch d.Old = plainText(old); {

@@ -44,9 +44,16 @@ func (s *Stream) review(r reconcile.Result) {
 		}
 		s.Line("   ", text)
 	}
+	s.diffs(r.Diffs)
+}
+
+func (s *Stream) diffs(diffs []reconcile.Diff) {
 	colours := map[byte]color.Attribute{'+': color.FgGreen, '-': color.FgRed, '@': color.FgCyan}
-	for _, d := range r.Diffs {
-		d.Name = place(d.Name)
+	for _, d := range diffs {
+		// Its name then says why there is nothing to show.
+		if d.Name = place(d.Name); d.Old == d.New {
+			s.Line(" ", d.Name)
+		}
 		for line := range strings.Lines(unified(d)) {
 			line = Clean(strings.TrimSuffix(line, "\n"))
 			if colour, ok := colours[(line + " ")[0]]; ok {
