@@ -22,6 +22,17 @@ type deployCommand struct {
 	AssumeRole     string   `placeholder:"ARN" help:"The role that restack acts as."`
 	Hold           []string `sep:"none" placeholder:"RULES" help:"What needs approval: stateful (the default), outside, destructive, iam, all, or none."`
 	Force          bool     `help:"Update even if nothing has changed, or the revision has failed."`
+	DryRun         bool     `help:"Show what it would do, and why, as plan does."`
+	Diff           bool     `help:"With --dry-run, show what changed in each template."`
+	Preview        bool     `help:"With --dry-run, show what CloudFormation would do, from a change set that is then deleted."`
+}
+
+// Validate is called by kong.
+func (c *deployCommand) Validate() error {
+	if (c.Diff || c.Preview) && !c.DryRun {
+		return errors.New("--diff and --preview need --dry-run")
+	}
+	return nil
 }
 
 func (c *deployCommand) Run(ctx context.Context, a *app) error {
@@ -29,7 +40,10 @@ func (c *deployCommand) Run(ctx context.Context, a *app) error {
 		Name: c.Name, Template: c.Template, Parameters: c.Parameter, Tags: c.Tag, Triggers: c.Trigger, ParametersFile: c.ParametersFile,
 		Capabilities: c.Capabilities, ArtifactBucket: c.ArtifactBucket, RoleARN: c.RoleARN, AssumeRole: c.AssumeRole, Hold: c.Hold,
 	}
-	s, err := a.deploySession(ctx, deploy)
+	if c.DryRun {
+		return c.plan(ctx, a, deploy)
+	}
+	s, err := a.deploySession(ctx, deploy, readWrite)
 	if err != nil {
 		return err
 	}
@@ -45,7 +59,25 @@ func (c *deployCommand) Run(ctx context.Context, a *app) error {
 	return errors.New("the stack has not converged")
 }
 
-func (a *app) deploySession(ctx context.Context, deploy config.Deploy) (_ *session, err error) {
+func (c *deployCommand) plan(ctx context.Context, a *app, deploy config.Deploy) error {
+	s, err := a.deploySession(ctx, deploy, readOnly)
+	if err != nil {
+		return err
+	}
+	s.pass.Force, s.pass.Diff, s.pass.Preview = c.Force, c.Diff, c.Preview
+	results, err := reconcile.New(s.state, 0).Plan(ctx, s.pass)
+	s.progress.Close()
+	if err != nil {
+		return err
+	}
+	// A dry run holds nothing itself, so to it a held update is one more change.
+	if err := a.print(results, report.Style{Tree: true}); !errors.Is(err, exitHeld) {
+		return err
+	}
+	return nil
+}
+
+func (a *app) deploySession(ctx context.Context, deploy config.Deploy, mode access) (_ *session, err error) {
 	if deploy.State, err = a.statePath(); err != nil {
 		return nil, err
 	}
@@ -53,7 +85,7 @@ func (a *app) deploySession(ctx context.Context, deploy config.Deploy) (_ *sessi
 	if _, err := deploy.Node(config.Env{}); err != nil {
 		return nil, err
 	}
-	state, err := a.openState(ctx, deploy.State, readWrite)
+	state, err := a.openState(ctx, deploy.State, mode)
 	if err != nil {
 		return nil, err
 	}

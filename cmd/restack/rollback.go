@@ -2,8 +2,9 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/restack/restack/internal/config"
 	"github.com/restack/restack/internal/report"
@@ -12,21 +13,13 @@ import (
 )
 
 type rollbackCommand struct {
-	Address string `arg:"" help:"Such as stack.app or 'stack.app[0]'."`
-	To      string `placeholder:"REVISION" help:"The start of a digest from restack history. The default is the revision before the live one."`
+	Address        string `arg:"" help:"Such as stack.app or 'stack.app[0]'."`
+	To             string `placeholder:"REVISION" help:"The start of a digest from restack history. The default is the revision before the live one."`
+	ArtifactBucket string `placeholder:"BUCKET" help:"Where the copies of its content are. The default is the config's, or the record's."`
 }
 
 func (c *rollbackCommand) Run(ctx context.Context, a *app) error {
-	records, err := a.records(ctx, c.Address)
-	if err != nil {
-		return err
-	}
-	var s *session
-	if records[0].Standalone {
-		s, err = a.recipeSession(ctx, c.Address, records)
-	} else if s, err = a.configSession(ctx, readWrite); err == nil {
-		s.pass.Addresses = []string{c.Address}
-	}
+	s, err := c.session(ctx, a)
 	if err != nil {
 		return err
 	}
@@ -37,28 +30,54 @@ func (c *rollbackCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := a.print(results, report.Style{}); err != nil || allConverged(results) {
+	// A source that cannot be read is no concern of a rollback's.
+	if err := a.print(results, report.Style{}); err != nil || allConverged(report.Resources(results)) {
 		return err
 	}
 	return errors.New("the rollback has not converged")
 }
 
-// recipeSession is for a stack made by deploy, with the arguments that it was last given.
-func (a *app) recipeSession(ctx context.Context, address string, records []*store.Record) (*session, error) {
-	rec, err := only(address, records)
+func (c *rollbackCommand) session(ctx context.Context, a *app) (*session, error) {
+	// This only reads, so that a mistyped command leaves no new state behind.
+	snapshot, err := a.snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var deploy config.Deploy
-	if err := json.Unmarshal(rec.Recipe, &deploy); err != nil {
-		return nil, errors.New("the record does not say how it was deployed\nRun restack deploy once more")
+	records, err := reconcile.Find(snapshot, []string{c.Address})
+	if err != nil {
+		return nil, err
 	}
-	if a.Region == "" {
-		a.Region = rec.Key.Region
+	cfg := a.configOf(records)
+	back, err := config.NewRollback(ctx, a.aws(), cfg, snapshot, records)
+	if err != nil {
+		return nil, err
 	}
-	s, err := a.deploySession(ctx, deploy)
-	if err == nil {
-		s.pass.Addresses = []string{rec.Address}
+	back.ArtifactBucket, back.Profile = c.ArtifactBucket, a.Profile
+	if back.State, err = a.statePath(); err != nil {
+		return nil, err
 	}
-	return s, err
+	state, err := a.openState(ctx, back.State, readWrite)
+	if err != nil {
+		return nil, err
+	}
+	s, err := a.newSession(ctx, state, back)
+	if err != nil {
+		return nil, err
+	}
+	if s.pass.Addresses = back.Addresses(); cfg != nil {
+		s.targets = cfg.Notifications
+	}
+	return s, nil
+}
+
+// configOf returns the config, or nil if there is none to be had or deploy made the records.
+func (a *app) configOf(records []*store.Record) *config.Config {
+	if !slices.ContainsFunc(records, func(rec *store.Record) bool { return !rec.Standalone }) {
+		return nil
+	}
+	cfg, err := config.Load(a.configOptions())
+	if err != nil && !errors.Is(err, config.ErrNotFound) {
+		a.errs.Error("warning", fmt.Errorf("going by the state alone, since the config cannot be loaded:\n%w", err))
+	}
+	return cfg
 }

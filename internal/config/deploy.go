@@ -82,10 +82,7 @@ func (d Deploy) instance() (*instance, error) {
 	set("parameters_file", "--parameters-file", stringTerm(d.ParametersFile))
 	set("artifact_bucket", "--artifact-bucket", stringTerm(d.ArtifactBucket))
 	set("role_arn", "--role-arn", stringTerm(d.RoleARN))
-	if d.Hold == nil {
-		d.Hold = []string{string(reconcile.HoldStateful)}
-	}
-	set("hold", "--hold", words(slices.DeleteFunc(slices.Clone(d.Hold), func(rule string) bool { return rule == "none" || rule == "[]" })))
+	set("hold", "--hold", words(d.holds()))
 	set("assume_role", "--assume-role", stringTerm(d.AssumeRole))
 
 	all := []*instance{in}
@@ -93,6 +90,18 @@ func (d Deploy) instance() (*instance, error) {
 	m.add(check(all, false)...)
 	m.add(check(all, true)...)
 	return in, m.report(m.problems)
+}
+
+// holds lists the rules, one by one.
+func (d Deploy) holds() []string {
+	if d.Hold == nil {
+		return []string{string(reconcile.HoldStateful)}
+	}
+	return split(slices.DeleteFunc(slices.Clone(d.Hold), func(rule string) bool { return rule == "none" || rule == "[]" }))
+}
+
+func split(given []string) []string {
+	return strings.Fields(strings.ReplaceAll(strings.Join(given, " "), ",", " "))
 }
 
 func pairs(flag string, given []string) *term {
@@ -109,7 +118,7 @@ func pairs(flag string, given []string) *term {
 
 func words(given []string) *term {
 	var items []*term
-	for word := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(given, " "), ",", " ")) {
+	for _, word := range split(given) {
 		items = append(items, stringTerm(word))
 	}
 	return listTerm(items)

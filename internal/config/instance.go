@@ -144,14 +144,17 @@ func (in *instance) node(env Env) reconcile.Node {
 	}
 	if in.block.kind.resource {
 		n.Name, n.MaxFailures, n.Hold = in.name, in.policy.maxFailures, in.policy.hold
-		n.Locate = func(ctx context.Context) (store.Key, error) {
-			session, err := in.session(ctx, env)
-			if err != nil {
-				return store.Key{}, err
-			}
-			return store.Key{Kind: in.block.kind.name, Account: session.Account, Region: session.Region, Name: in.name}, nil
-		}
+		n.Recipe = in.recipe()
+		n.Locate = func(ctx context.Context) (store.Key, error) { return in.locate(ctx, env) }
 	}
 	in.block.kind.bind(in, env, &n)
 	return n
+}
+
+func (in *instance) locate(ctx context.Context, env Env) (store.Key, error) {
+	session, err := in.session(ctx, env)
+	if err != nil {
+		return store.Key{}, err
+	}
+	return store.Key{Kind: in.block.kind.name, Account: session.Account, Region: session.Region, Name: in.name}, nil
 }

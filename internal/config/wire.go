@@ -9,7 +9,7 @@ import (
 	"github.com/restack/restack/trigger"
 )
 
-// Declaration is what a pass works on: a [*Config], or a [Deploy].
+// Declaration is what a pass works on: a [*Config], a [Deploy], or a [*Rollback].
 type Declaration interface {
 	declare(Env) (nodes []reconcile.Node, digest string)
 }

@@ -28,14 +28,18 @@ func (s *Templated) Merge(t template.Summary, view reconcile.View, live map[stri
 		earlier = view.Record.Applied.Kept
 	}
 	for _, p := range t.Parameters {
+		value, isLive := live[p.Name]
 		if _, isSet := s.Parameters[p.Name]; isSet {
+			if s.keepsParameter(p.Name, value, isLive) {
+				m.Previous = append(m.Previous, p.Name)
+			}
 			continue
 		}
-		value, isLive := live[p.Name]
 		old, wasKept := earlier[p.Name]
 		isManaged := slices.Contains(managed, p.Name)
 		// A NoEcho value that restack has set since is today's secret.
-		keeps := slices.Contains(s.Keep, p.Name) || !isManaged && was.chosen(p, value) || old == cfn.NoEchoValue
+		isSecret := old == cfn.NoEchoValue || p.NoEcho && s.goesBack(view)
+		keeps := slices.Contains(s.Keep, p.Name) || !isManaged && was.chosen(p, value) || isSecret
 		switch {
 		case isLive && keeps:
 			m.Previous = append(m.Previous, p.Name)
@@ -79,6 +83,7 @@ func (m Merged) restored() map[string]string {
 // Sent returns the parameters that are sent with a value.
 func (s *Templated) Sent(m Merged) map[string]string {
 	sent := Plain(s.Parameters)
+	maps.DeleteFunc(sent, func(name, _ string) bool { return slices.Contains(m.Previous, name) })
 	maps.Copy(sent, m.restored())
 	return sent
 }
@@ -87,7 +92,10 @@ func (s *Templated) Sent(m Merged) map[string]string {
 func (s *Templated) Values(m Merged) map[string]template.Value {
 	values := LiveValues(m.Values)
 	for name, v := range s.Parameters {
-		if values[name] = (template.Value{Text: v.Value}); v.Unknown {
+		switch values[name] = (template.Value{Text: v.Value}); {
+		case v.Unknown && slices.Contains(m.Previous, name):
+			values[name] = keptNoEcho(name)
+		case v.Unknown:
 			values[name] = template.Value{Unknown: "parameter " + name + " is known after apply"}
 		}
 	}
@@ -99,18 +107,30 @@ func LiveValues(live map[string]string) map[string]template.Value {
 	values := map[string]template.Value{}
 	for name, text := range live {
 		if values[name] = (template.Value{Text: text}); text == cfn.NoEchoValue {
-			values[name] = template.Value{Unknown: "parameter " + name + " keeps a NoEcho value"}
+			values[name] = keptNoEcho(name)
 		}
 	}
 	return values
+}
+
+func keptNoEcho(name string) template.Value {
+	return template.Value{Unknown: "parameter " + name + " keeps a NoEcho value"}
 }
 
 // MergeTags keeps the live tags that others set. It returns nil if there is none to send or remove.
 func (s *Templated) MergeTags(live map[string]string, managed []string) map[string]string {
 	tags := map[string]string{}
 	maps.Copy(tags, live)
-	maps.DeleteFunc(tags, func(key, _ string) bool { return slices.Contains(managed, key) && !slices.Contains(s.keepTags, key) })
-	if maps.Copy(tags, Plain(s.Tags)); len(tags) == 0 && len(managed) == 0 {
+	maps.DeleteFunc(tags, func(key, _ string) bool { return slices.Contains(managed, key) })
+	for key, v := range s.Tags {
+		value, isLive := live[key]
+		if _, isKept := s.kept["tags."+key]; isKept && isLive {
+			tags[key] = value
+		} else if !v.Unknown {
+			tags[key] = v.Value
+		}
+	}
+	if len(tags) == 0 && len(managed) == 0 {
 		return nil
 	}
 	return tags

@@ -38,9 +38,15 @@ type Templated struct {
 	// Secrets holds every secret text that went into the spec.
 	Secrets []string
 
-	// These are for the replayed secrets that have no value today.
-	keepTags []string
-	lacking  error
+	// Back says that the spec is for the rollback command, which changes no secret.
+	Back bool
+
+	// kept holds, by the name of its input, the keyed hash of each secret that stays as it is deployed.
+	kept map[string]string
+	// hide has a text masked in what is said about the resource.
+	hide func(string)
+	// lacking says which secret of a replayed revision cannot be had.
+	lacking error
 }
 
 // Open reads the template, and marks the parameters that it hides. It returns nil while the template is unknown.
@@ -58,6 +64,7 @@ func (s *Templated) Open(ctx context.Context, loader *bundle.Loader, view reconc
 	}
 	s.Parameters = withNoEcho(s.Parameters, b.Summary)
 	obs.Secrets = append(obs.Secrets, SecretTexts(s.Parameters)...)
+	s.kept, s.hide = s.keptSecrets(view), func(text string) { obs.Secrets = append(obs.Secrets, text) }
 	obs.Replayed = view.Replay != nil
 	obs.Keep = func(ctx context.Context) error {
 		err := b.Keep(ctx, view.Blobs, view.Record.Applied)
@@ -83,10 +90,12 @@ func (s *Templated) load(ctx context.Context, loader *bundle.Loader, view reconc
 // Inputs names the inputs other than content, with those of the kind's own that are set. The names are part of the digest.
 func (s *Templated) Inputs(view reconcile.View, own map[string]reconcile.Text) []store.Input {
 	var inputs []store.Input
-	for prefix, values := range map[string]map[string]reconcile.Text{"parameters.": s.Parameters, "tags.": s.Tags, "triggers.": s.Triggers} {
-		for key, v := range values {
-			inputs = append(inputs, view.Input(strings.TrimSuffix(prefix+key, "."), v))
+	for name, v := range s.texts() {
+		in := view.Input(name, v)
+		if hash, ok := s.kept[name]; ok {
+			in.Value, in.Secret = hash, true
 		}
+		inputs = append(inputs, in)
 	}
 	if len(s.Capabilities) > 0 {
 		inputs = append(inputs, view.Input("capabilities", reconcile.Text{Value: strings.Join(s.Capabilities, ",")}))
@@ -97,9 +106,20 @@ func (s *Templated) Inputs(view reconcile.View, own map[string]reconcile.Text) [
 		}
 	}
 	if view.Replay != nil {
-		return s.carry(view.Replay, inputs, own)
+		return s.carry(view.Replay, inputs)
 	}
 	return inputs
+}
+
+// texts returns the parameters, tags and triggers, named as inputs are.
+func (s *Templated) texts() map[string]reconcile.Text {
+	texts := map[string]reconcile.Text{}
+	for prefix, values := range map[string]map[string]reconcile.Text{"parameters.": s.Parameters, "tags.": s.Tags, "triggers.": s.Triggers} {
+		for key, v := range values {
+			texts[strings.TrimSuffix(prefix+key, ".")] = v
+		}
+	}
+	return texts
 }
 
 // Obstacle says why a bundle that has been followed cannot be deployed, with any further reason, or returns nil.
