@@ -19,6 +19,7 @@ type Declaration interface {
 func Wire(pass reconcile.Pass, declared Declaration, pool *awsclient.Pool, sources trigger.Options) reconcile.Pass {
 	env := NewEnv(pool, sources)
 	pass.Nodes, pass.Kinds, pass.Config = nil, env.Kinds(), ""
+	pass.Scope = scopeOf(declared, pool)
 	if declared != nil {
 		pass.Nodes, pass.Config = declared.declare(env)
 	}
