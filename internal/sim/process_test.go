@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,7 @@ var _ = register(func(w *world) feature {
 type launch struct {
 	// hook makes it apply --changed for this stack's template.
 	hook *testStack
+	aim  aim
 	// only lists its addresses.
 	only []string
 	// These are flags of apply, and commands in its place.
@@ -77,7 +79,10 @@ func (w *world) start(how launch) *process {
 	w.processes++
 	ctx, cancel := context.WithTimeout(w.t.Context(), 3*time.Hour)
 	p := &process{launch: how, w: w, name: fmt.Sprint("p", w.processes), began: time.Now(), cancel: cancel, done: make(chan struct{})}
-	opts := config.Options{Path: filepath.Join(w.dir, "restack.hcl")}
+	opts := config.Options{Path: filepath.Join(w.dir, cmp.Or(how.aim.config, "restack.hcl"))}
+	if how.aim.state != "" {
+		opts.State = filepath.Join(w.dir, how.aim.state, "state.db")
+	}
 	for name, value := range w.vars {
 		opts.Vars = append(opts.Vars, name+"="+value)
 	}
@@ -114,7 +119,7 @@ func (w *world) run(how launch) *process {
 
 // connect gives the process its own network, and opens the state over it.
 func (p *process) connect(ctx context.Context) (*awsclient.Pool, *http.Client, *store.Store, error) {
-	base, client := p.w.aws.Config(), p.w.aws.HTTPClient()
+	base, client := p.w.aws.In(p.aim.account, "").Config(), p.w.aws.HTTPClient()
 	client.Transport, base.HTTPClient = p, client
 	state, err := p.w.state.open(ctx, p.w, base)
 	return awsclient.NewPool(awsclient.Options{Base: &base}), client, state, err

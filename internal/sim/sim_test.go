@@ -23,11 +23,15 @@ func TestSeeds(t *testing.T) {
 	})
 }
 
-func eachSeed(t *testing.T, play func(*world)) {
-	first, last := uint64(1), setting(t, "RESTACK_SIM_SEEDS", 25)
+func seedRange(t *testing.T) (first, last uint64) {
 	if one := setting(t, "RESTACK_SIM_SEED", 0); one != 0 {
-		first, last = one, one
+		return one, one
 	}
+	return 1, setting(t, "RESTACK_SIM_SEEDS", 25)
+}
+
+func eachSeed(t *testing.T, play func(*world)) {
+	first, last := seedRange(t)
 	for seed := first; seed <= last; seed++ {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			t.Parallel()
