@@ -187,6 +187,7 @@ var actions = map[string]func(*region, *request) error{
 	"cloudformation:CreateStackInstances":         onStackSet((*stackSet).createInstances),
 	"cloudformation:UpdateStackInstances":         onStackSet((*stackSet).updateInstances),
 	"cloudformation:DeleteStackInstances":         onStackSet((*stackSet).deleteInstances),
+	"cloudformation:StopStackSetOperation":        onStackSet((*stackSet).stopOperation),
 	"cloudformation:ListStackInstances":           onStackSet((*stackSet).listInstances),
 	"cloudformation:DescribeStackInstance":        onStackSet((*stackSet).describeInstance),
 	"cloudformation:DescribeStackSetOperation":    onStackSet((*stackSet).describeOperation),

@@ -1,6 +1,7 @@
 package awsfake
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -26,6 +27,8 @@ type stack struct {
 	receipts   map[string]receipt
 	events     []event // oldest first
 	views      []timedView
+	// cancelToken is set once the current operation has been cancelled.
+	cancelToken *string
 }
 
 // state is what a rollback restores.
@@ -108,6 +111,7 @@ func (st *stack) later(d time.Duration, do func()) {
 // begin records an operation, and closes one that it interrupts.
 func (st *stack) begin(kind, token string) {
 	st.finish()
+	st.cancelToken = nil
 	s := st.region.server
 	op := &Operation{
 		ID: s.uuid(), Token: token, Kind: kind, Started: s.clock.now,
@@ -147,7 +151,7 @@ func (st *stack) emit(logicalID string, r Resource, status, reason string) {
 		ResourceStatus: status, ResourceStatusReason: reason,
 	}
 	if op := st.current(); op != nil && st.parent == nil && !s.opts.Emulator {
-		e.ClientRequestToken, e.OperationId = op.Token, op.ID
+		e.ClientRequestToken, e.OperationId = *cmp.Or(st.cancelToken, &op.Token), op.ID
 	}
 	st.events = append(st.events, e)
 }

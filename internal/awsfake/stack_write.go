@@ -168,17 +168,6 @@ func (rg *region) deleteStack(q *request) error {
 	return st.accept(q)
 }
 
-func (rg *region) cancelUpdateStack(q *request) error {
-	return rg.mutate(q, func(st *stack) error {
-		if !st.is("UPDATE_IN_PROGRESS") || st.parent != nil {
-			return invalid("CancelUpdateStack cannot be called from current stack status")
-		}
-		st.epoch++
-		st.lastRun().rollBack("User Initiated", false)
-		return nil
-	})
-}
-
 func (rg *region) continueUpdateRollback(q *request) error {
 	return rg.mutate(q, func(st *stack) error {
 		if !st.is("UPDATE_ROLLBACK_FAILED") {

@@ -60,9 +60,13 @@ func (set *stackSet) runBatches(op *setOperation, batches [][]*instanceResult, s
 		return
 	}
 	batch := batches[0]
-	if op.exceeded(batch[0].Region) || !op.parallel && op.failed() {
+	if stopping := op.Status == "STOPPING"; stopping || op.exceeded(batch[0].Region) || !op.parallel && op.failed() {
+		reason := "Cancelled since failure tolerance has exceeded"
+		if stopping {
+			reason = "Cancelled since the operation was stopped"
+		}
 		for _, r := range batch {
-			set.mark(r, "CANCELLED", "Cancelled since failure tolerance has exceeded")
+			set.mark(r, "CANCELLED", reason)
 		}
 		set.runBatches(op, batches[1:], slot)
 		return
@@ -110,9 +114,13 @@ func (set *stackSet) deploy(op *setOperation, r *instanceResult) {
 }
 
 func (set *stackSet) end(op *setOperation) {
-	op.Status, op.ended = "SUCCEEDED", new(set.region.server.clock.stamp())
-	if op.failed() {
+	switch op.ended = new(set.region.server.clock.stamp()); {
+	case op.Status == "STOPPING":
+		op.Status = "STOPPED"
+	case op.failed():
 		op.Status = "FAILED"
+	default:
+		op.Status = "SUCCEEDED"
 	}
 	if i := slices.IndexFunc(set.operations, func(next *setOperation) bool { return next.Status == "QUEUED" }); i >= 0 {
 		set.start(set.operations[i])
