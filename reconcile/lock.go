@@ -65,11 +65,19 @@ func (p *pass) tryLocked(ctx context.Context, t *task, f finding, slots *semapho
 
 // save makes rec the record, and adds what is new in its history to the progress.
 func (w writer) save(ctx context.Context, f finding, rec *store.Record) (finding, error) {
+	grown := !reflect.DeepEqual(lastEntry(rec), lastEntry(f.record))
+	if grown && lastEntry(rec).Result == store.Adopted {
+		rec.History[len(rec.History)-1].By = w.state.Actor(ctx, rec.Key)
+	}
 	if err := w.lock.Put(ctx, rec); err != nil {
 		return f, err
 	}
-	if last := lastEntry(rec); !reflect.DeepEqual(last, lastEntry(f.record)) {
-		f.done.history = append(slices.Clip(f.done.history), last)
+	if grown {
+		f.done.history = append(slices.Clip(f.done.history), lastEntry(rec))
+	}
+	// All of a full history is copied, so that a later write makes up for one that fails.
+	if grown && len(rec.History) >= historyLength {
+		w.state.LogHistory(ctx, rec.Key, rec.Address, slices.Concat(f.record.History, rec.History))
 	}
 	f.record = rec
 	return f, nil

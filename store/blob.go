@@ -52,11 +52,13 @@ func (s *Store) Blob(ctx context.Context, sum string) ([]byte, error) {
 type sweep struct {
 	Time   time.Time `json:"time"`
 	Unused []string  `json:"unused"`
+	// Logs says since when each log has been without its record.
+	Logs map[string]time.Time `json:"logs,omitempty"`
 }
 
-// Sweep deletes the blobs that no record uses. It does nothing if it has run
-// lately. A blob is stored before the record that names it, so only one that
-// the sweep before also found unused is deleted.
+// Sweep deletes the blobs that no record uses, and the logs of records that have long
+// gone. It does nothing if it has run lately. A blob is stored before the record
+// that names it, so only one that the sweep before also found unused is deleted.
 func (s *Store) Sweep(ctx context.Context) error {
 	var last sweep
 	it, err := s.backend.get(ctx, sweepName)
@@ -66,17 +68,24 @@ func (s *Store) Sweep(ctx context.Context) error {
 	if plain, err := s.key.open(sweepName, it.data); err == nil && json.Unmarshal(plain, &last) == nil {
 		switch age := time.Since(last.Time); {
 		case age < 0: // a clock that is ahead wrote it, perhaps a moment ago, so the wait starts now
-			return s.putSweep(ctx, sweep{time.Now(), last.Unused})
+			return s.putSweep(ctx, sweep{time.Now(), last.Unused, last.Logs})
 		case age < sweepEvery:
 			return nil
 		}
 	}
-	unused, err := s.unusedBlobs(ctx)
+	blobs, err := s.backend.names(ctx, blobPrefix)
+	if err != nil {
+		return s.wrap(err)
+	}
+	snapshot, err := s.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
 	next := sweep{Time: time.Now()}
-	for _, name := range unused {
+	if next.Logs, err = s.sweepLogs(ctx, snapshot, last.Logs); err != nil {
+		return err
+	}
+	for _, name := range unusedBlobs(blobs, snapshot) {
 		if !slices.Contains(last.Unused, name) {
 			next.Unused = append(next.Unused, name)
 		} else if err := s.backend.remove(ctx, name, anyVersion); err != nil {
@@ -92,14 +101,9 @@ func (s *Store) putSweep(ctx context.Context, sw sweep) error {
 	return s.wrap(err)
 }
 
-func (s *Store) unusedBlobs(ctx context.Context) ([]string, error) {
-	names, err := s.backend.names(ctx, blobPrefix)
-	if err != nil {
-		return nil, s.wrap(err)
-	}
-	snapshot, err := s.Snapshot(ctx)
-	if err != nil || len(snapshot.Damaged) > 0 {
-		return nil, err // a damaged record may use any of them
+func unusedBlobs(names []string, snapshot *Snapshot) []string {
+	if len(snapshot.Damaged) > 0 {
+		return nil // a damaged record may use any of them
 	}
 	used := map[string]bool{}
 	for _, rec := range snapshot.Records {
@@ -119,5 +123,5 @@ func (s *Store) unusedBlobs(ctx context.Context) ([]string, error) {
 			}
 		}
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return used[name] }), nil
+	return slices.DeleteFunc(names, func(name string) bool { return used[name] })
 }

@@ -89,7 +89,7 @@ func (k *key) verify(name string, sealed []byte) ([]byte, error) {
 		}
 		sound = true
 	default:
-		sound = kind+"/" == markPrefix
+		sound = kind+"/" == markPrefix && (!strings.HasPrefix(name, logPrefix) || json.Unmarshal(plain, new([]LogEntry)) == nil)
 	}
 	if !sound {
 		return nil, fmt.Errorf("%s is %w", name, ErrDamaged)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,6 +27,9 @@ type Control struct {
 	Pruned   Author   `json:"pruned,omitzero"`
 	Approval Approval `json:"approval,omitzero"`
 	Rollback Rollback `json:"rollback,omitzero"`
+	// PauseReason and RollbackReason are kept by [Store.Steer] for as long as what they explain.
+	PauseReason    string `json:"pause_reason,omitempty"`
+	RollbackReason string `json:"rollback_reason,omitempty"`
 }
 
 // Approval releases the [Hold] with this digest and stamp.
@@ -92,12 +96,33 @@ func (s *Store) Steer(ctx context.Context, key Key, change func(*Control)) error
 			before = s.decodeControl(it)
 		}
 		c := before
-		if change(&c); c == (Control{Address: c.Address}) {
+		change(&c)
+		if c.explain(before, reasonOf(ctx)); c == (Control{Address: c.Address}) {
 			return nil, it.version != ""
 		}
 		plain, _ := json.Marshal(c) // plain fields always encode
 		return plain, c != before
 	})
+}
+
+// explain gives a new pause or rollback the reason, and lets one that goes on keep its own.
+func (c *Control) explain(before Control, reason string) {
+	switch {
+	case !c.Paused:
+		c.PauseReason = ""
+	case !before.Paused:
+		c.PauseReason = reason
+	default:
+		c.PauseReason = cmp.Or(c.PauseReason, before.PauseReason)
+	}
+	switch c.Rollback.To {
+	case "":
+		c.RollbackReason = ""
+	case before.Rollback.To:
+		c.RollbackReason = before.RollbackReason
+	default:
+		c.RollbackReason = reason
+	}
 }
 
 // Mark sets a note that all processes share, and reports whether that changed

@@ -23,4 +23,6 @@ type Entry struct {
 	Token   string    `json:"token,omitempty"`
 	Reasons []Reason  `json:"reasons,omitempty"`
 	Message string    `json:"message,omitempty"`
+	// By is who began it, if restack did.
+	By Actor `json:"by,omitzero"`
 }

@@ -20,6 +20,7 @@ func (e *LockedError) Error() string { return "locked by " + e.Holder }
 // Lock is the right to write one record. It is not safe for concurrent use.
 type Lock struct {
 	store *Store
+	key   Key
 	name  string
 	lease lease
 	_     [0]func() // not comparable, so that it may gain any field
@@ -44,7 +45,7 @@ func (s *Store) Lock(ctx context.Context, key Key) (*Lock, error) {
 	if err != nil {
 		return nil, s.wrap(fmt.Errorf("lock %s: %w", key, err))
 	}
-	return &Lock{store: s, name: name, lease: held}, nil
+	return &Lock{store: s, key: key, name: name, lease: held}, nil
 }
 
 // fence writes a record anew as it is, so that a write which its last holder has under way fails.
@@ -93,7 +94,7 @@ func (l *Lock) Put(ctx context.Context, rec *Record) error {
 }
 
 // Delete removes the record, unless it has changed since it was read.
-// A nil rec removes whatever is there, even if it is damaged.
+// A nil rec removes whatever is there, even if it is damaged. Its history stays in the log.
 func (l *Lock) Delete(ctx context.Context, rec *Record) error {
 	version := anyVersion
 	if rec != nil {
@@ -102,7 +103,20 @@ func (l *Lock) Delete(ctx context.Context, rec *Record) error {
 	if err := l.Check(ctx); err != nil {
 		return err
 	}
-	return l.store.wrap(l.store.backend.remove(ctx, l.name, version))
+	var unreadable error
+	if rec == nil {
+		if rec, unreadable = l.store.Get(ctx, l.key); unreadable != nil {
+			rec = &Record{Address: l.key.String()}
+		}
+	}
+	l.store.LogHistory(ctx, l.key, rec.Address, rec.History)
+	if err := l.store.backend.remove(ctx, l.name, version); err != nil {
+		return l.store.wrap(err)
+	}
+	if unreadable != nil || leavesSomething(rec) {
+		l.store.Log(ctx, l.key, rec.Address, EventForget, "")
+	}
+	return nil
 }
 
 // Check fails if the lock has been lost.

@@ -35,6 +35,7 @@ type Operation struct {
 	// Secrets are masked in whatever the operation reports.
 	Secrets []string  `json:"secrets,omitempty"`
 	Started time.Time `json:"started"`
+	By      Actor     `json:"by,omitzero"`
 }
 
 // Hold is a write that needs approval.

@@ -40,6 +40,10 @@ type Options struct {
 	AWS func(context.Context) (aws.Config, error)
 	// ReadOnly makes nothing: a state that does not exist reads as empty.
 	ReadOnly bool
+	// Caller, if set, names for the log who acts on a resource. Where it returns nothing, that is the local user.
+	Caller func(Key) string
+	// Warn, if set, is told of trouble with the log, which fails nothing else. It may be called from many goroutines.
+	Warn func(error)
 }
 
 // Store is an open state. It holds no file open, and is safe for concurrent use.
@@ -48,6 +52,8 @@ type Store struct {
 	backend  backend
 	key      *key
 	readOnly bool
+	caller   func(Key) string
+	warn     func(error)
 	// absent is set for a read-only state that does not exist.
 	absent bool
 	_      [0]func() // not comparable, so that it may gain any field
@@ -61,7 +67,7 @@ type meta struct {
 
 // Open opens a state, and creates it and its key if it is new.
 func Open(ctx context.Context, opts Options) (*Store, error) {
-	s := &Store{path: opts.Path, readOnly: opts.ReadOnly}
+	s := &Store{path: opts.Path, readOnly: opts.ReadOnly, caller: opts.Caller, warn: opts.Warn}
 	open := s.openFile
 	if strings.HasPrefix(opts.Path, "s3://") {
 		open = s.openS3

@@ -154,7 +154,7 @@ func (p *Pool) checkAccount(ctx context.Context, profile string, cfg aws.Config)
 	if !known {
 		return nil
 	}
-	got, err := callerAccount(ctx, cfg)
+	got, err := p.callerAccount(ctx, profile, cfg)
 	if err == nil && got != want {
 		return fmt.Errorf("the AWS credentials are now for account %s, not %s\n"+
 			"Restore them, or restart restack to use the new account", got, want)
@@ -162,7 +162,7 @@ func (p *Pool) checkAccount(ctx context.Context, profile string, cfg aws.Config)
 	return err
 }
 
-func callerAccount(ctx context.Context, cfg aws.Config) (string, error) {
+func (p *Pool) callerAccount(ctx context.Context, profile string, cfg aws.Config) (string, error) {
 	out, err := sts.NewFromConfig(cfg).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
 		return "", Explain(err)
@@ -170,6 +170,7 @@ func callerAccount(ctx context.Context, cfg aws.Config) (string, error) {
 	if aws.ToString(out.Account) == "" {
 		return "", errors.New("GetCallerIdentity: the answer names no account\nCheck that AWS_ENDPOINT_URL points at AWS or an emulator")
 	}
+	p.callers.is(profile, aws.ToString(out.Arn))
 	return *out.Account, nil
 }
 

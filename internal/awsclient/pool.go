@@ -64,6 +64,7 @@ type Pool struct {
 	accounts    memo[string, string] // by profile
 	limits      memo[scope, *limits]
 	sessions    memo[Identity, *Session]
+	callers     callers
 }
 
 // scope is what CloudFormation counts requests by.
@@ -180,6 +181,7 @@ func (p *Pool) newSession(ctx context.Context, id Identity) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.callers.acts(id.Profile, scope{account, id.Region})
 	cfg = with(cfg, eachAttempt("RestackRate", limits.pace))
 	partition, suffix := Partition(id.Region)
 	return &Session{
@@ -193,7 +195,7 @@ func (p *Pool) account(ctx context.Context, id Identity, cfg aws.Config) (string
 		return roleAccount(id.RoleARN)
 	}
 	return p.accounts.get(ctx, id.Profile, func(ctx context.Context) (string, error) {
-		return callerAccount(ctx, cfg)
+		return p.callerAccount(ctx, id.Profile, cfg)
 	})
 }
 
