@@ -38,7 +38,7 @@ func (w writer) journal(ctx context.Context, f finding, op store.Operation) (fin
 
 func (w writer) enter(ctx context.Context, f finding, rec *store.Record, op store.Operation) (finding, error) {
 	if op.Started.IsZero() {
-		op.Started = time.Now().UTC()
+		op.Started, op.By = time.Now().UTC(), w.state.Actor(ctx, w.task.key)
 	}
 	rec.Pending, rec.Error, rec.Hold, rec.Waiting = &op, "", nil, nil
 	return w.save(ctx, f, rec)
@@ -80,7 +80,7 @@ func (w writer) send(ctx context.Context, f finding, known knowledge) (finding, 
 	untouched, wasUnsent := known == unsent, f.unsent
 	var stop error
 	outcome, err := kind.Run(ctx, &Job{
-		Token: op.Token, Request: op.Request, Resumed: resumed, AttachOnly: known == maybeSent, Record: before,
+		Token: op.Token, Request: op.Request, Stored: op.Started, Resumed: resumed, AttachOnly: known == maybeSent, Record: before,
 		Hash: w.state.Hash, Report: w.reporter(op.Secrets),
 		Check: func(ctx context.Context) error {
 			stage := verdict.Underway
@@ -146,7 +146,7 @@ func (w writer) record(ctx context.Context, f finding, outcome Outcome) (_ findi
 	gone := op.Action == store.Delete && (outcome.End == Done || outcome.End == Unchanged)
 	if empty := outcome.Live == nil && rec.ID == "" && len(rec.History)+len(rec.Abandoned) == 0; !gone && !empty {
 		f, err = w.save(ctx, f, &rec)
-	} else if err = w.lock.Delete(ctx, f.record); err == nil {
+	} else if err = w.lock.Delete(ctx, &rec); err == nil {
 		if f.record = (&store.Record{Key: rec.Key}); gone {
 			f.done.history = append(slices.Clip(f.done.history), lastEntry(&rec))
 		}
@@ -165,7 +165,7 @@ func concluded(rec store.Record, op store.Operation, outcome Outcome) store.Reco
 	if outcome.End != Refused {
 		setError(&rec, "")
 	}
-	entry := store.Entry{Action: op.Action, Digest: op.Revision.Digest, Token: op.Token, Reasons: op.Reasons, Message: outcome.Message}
+	entry := store.Entry{Action: op.Action, Digest: op.Revision.Digest, Token: op.Token, Reasons: op.Reasons, Message: outcome.Message, By: op.By}
 	switch outcome.End {
 	case Done, Unchanged:
 		remember(&rec, op.Revision, op.Replays)

@@ -3,6 +3,8 @@ package reconcile
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"time"
 
 	"github.com/restack/restack/store"
 )
@@ -24,10 +26,34 @@ type Foreseer interface {
 	Foresee([]*store.Record)
 }
 
+// Canceller is a [Kind] whose operations can be cancelled.
+type Canceller interface {
+	// Cancel cancels what is running on the resource, whoever began it, and waits for its end.
+	// It is called without the record's lock. If nothing is running, its error wraps ErrNothingToCancel.
+	Cancel(context.Context, *Cancellation) error
+}
+
+// ErrNothingToCancel is wrapped by the error for a resource on which no operation is running.
+var ErrNothingToCancel = errors.New("there is nothing to cancel")
+
+// Cancellation is a person's wish to end an operation.
+type Cancellation struct {
+	// Record must not be changed.
+	Record *store.Record
+	// Accepted is to be called once the operation is being undone, before the wait.
+	Accepted func()
+	// Report shows progress.
+	Report func(Event)
+
+	_ [0]func() // not comparable, so that it may gain any field
+}
+
 // Job is an operation from the journal.
 type Job struct {
 	Token   string
 	Request json.RawMessage
+	// Stored is when the request entered the journal. It was not sent before then.
+	Stored time.Time
 	// Resumed says that the request may have been sent before.
 	Resumed bool
 	// AttachOnly asks that a resumed request be sent no further if it has started

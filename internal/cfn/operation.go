@@ -1,14 +1,12 @@
 package cfn
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/restack/restack/internal/awsclient"
@@ -45,6 +43,9 @@ type Result struct {
 	Stack *Stack
 	// Overtaken says that someone else's operation came after, and shows in Stack.
 	Overtaken bool
+	// Cancelled says that an update Failed because it was cancelled. CancelToken is the cancel's, if the events show one.
+	Cancelled   bool
+	CancelToken string
 }
 
 // Attempt is one go at a call.
@@ -55,6 +56,8 @@ type Attempt struct {
 	// Check is called before each send.
 	Check   func(context.Context) error
 	OnEvent func(Event)
+	// Watch may be nil.
+	Watch Watch
 	// OnCreated is given the value for Call.Created, to store.
 	OnCreated func(ctx context.Context, id string) error
 }
@@ -73,6 +76,8 @@ type operation struct {
 	ended, overtaken bool
 	// preceded is set once someone else's operation shows before any event of its own.
 	preceded bool
+	// anyones makes whatever follows the cursor its own.
+	anyones bool
 }
 
 // Do sends the call unless its events show that it was sent, and waits for its
@@ -182,6 +187,9 @@ func (o *operation) follow(ctx context.Context) (Result, error) {
 		if o.ended {
 			break
 		}
+		if err := o.watch(ctx); err != nil {
+			return Result{}, err
+		}
 		if !o.started() && o.call.Verb == Delete {
 			// Deleting what is already gone succeeds, and leaves no event.
 			if stack, err := o.Describe(ctx, o.id); err != nil || stack.Deleted() {
@@ -244,7 +252,7 @@ func (o *operation) take(e Event) {
 	case o.ended:
 		o.overtaken = o.overtaken || e.Token != o.Token
 		return
-	case o.started(), e.Token == o.Token:
+	case o.started(), o.anyones, e.Token == o.Token:
 	case !o.stamped && e.OfStack && e.Status == o.call.Verb.firstStatus():
 		// An emulator's events bear no token: the first operation after the stored event it is.
 	default:
@@ -266,41 +274,4 @@ func (v Verb) firstStatus() string {
 
 func (v Verb) lastStatus() types.StackStatus {
 	return types.StackStatus(strings.TrimSuffix(v.firstStatus(), "_IN_PROGRESS") + "_COMPLETE")
-}
-
-func (o *operation) result(ctx context.Context) (Result, error) {
-	last := o.events[len(o.events)-1]
-	r := Result{End: Succeeded, Status: types.StackStatus(last.Status)}
-	if r.Status != o.call.Verb.lastStatus() {
-		r.End = Failed
-		r.Message = fmt.Sprintf("%s ended in %s: %s", o.call.Verb, r.Status, cmp.Or(o.cause(ctx, o.events, ""), "no event gives a reason"))
-		r.Message += o.findings(ctx, r.Message, cloudformation.DescribeEventsInput{StackName: &o.id, OperationId: awsclient.Optional(last.OperationID)})
-	} else if i := slices.IndexFunc(o.events, func(e Event) bool { return e.Status == "DELETE_FAILED" }); i >= 0 {
-		r.Message = fmt.Sprintf("%s could not be deleted in the clean-up, and may be left over: %s", o.events[i].LogicalID, o.events[i].Reason)
-	}
-	if r.Status == types.StackStatusDeleteComplete {
-		return r, ctx.Err()
-	}
-	stack, err := o.describeAfter(ctx)
-	if err != nil {
-		return Result{}, err
-	}
-	r.Stack, r.Overtaken = stack, o.overtaken || stack.Deleted() || stack.Updated.After(last.Time)
-	return r, nil
-}
-
-// describeAfter returns a description, and so outputs, from after the operation.
-func (o *operation) describeAfter(ctx context.Context) (*Stack, error) {
-	stale := func(s *Stack) bool {
-		return s == nil || o.stamped && o.call.Verb == Update && !s.Updated.After(o.call.Updated)
-	}
-	for {
-		stack, err := o.describeCurrent(ctx, o.id, stale)
-		if err != nil || stack == nil || !stack.Busy() {
-			return stack, err
-		}
-		if stack, err = o.Await(ctx, o.id); err != nil || !stale(stack) {
-			return stack, err
-		}
-	}
 }

@@ -23,6 +23,8 @@ type SetAttempt struct {
 	Check func(context.Context) error
 	// Stale, if set, is asked before an operation that has not begun is sent. A yes ends the call as Moved.
 	Stale func(context.Context) (bool, error)
+	// Watch may be nil.
+	Watch Watch
 	// OnStarted is given the value for SetCall.Started, to store.
 	OnStarted func(ctx context.Context, id string) error
 }
@@ -34,6 +36,8 @@ type SetResult struct {
 	// ID is the set's after Create, and otherwise the operation's.
 	ID       string
 	Outcomes []InstanceOutcome
+	// Stopped says that it Failed because it was stopped.
+	Stopped bool
 }
 
 // InstanceOutcome is what an operation did to one instance.
@@ -89,7 +93,7 @@ func (c Sets) Do(ctx context.Context, set string, call SetCall, a SetAttempt) (S
 		}
 		id = started.ID
 	}
-	return c.follow(ctx, set, id, call.Verb)
+	return c.follow(ctx, set, id, call.Verb, a.Watch)
 }
 
 // tookEffect looks twice, since a call made just before a crash may not show yet.
@@ -156,8 +160,8 @@ func notStarted(err error) (SetResult, error) {
 }
 
 // follow judges by each instance, since SUCCEEDED means only that failures stayed within the tolerance.
-func (c Sets) follow(ctx context.Context, set, id string, verb Verb) (SetResult, error) {
-	op, err := c.Await(ctx, set, id)
+func (c Sets) follow(ctx context.Context, set, id string, verb Verb, watch Watch) (SetResult, error) {
+	op, err := c.watched(ctx, set, id, watch)
 	if err != nil {
 		return SetResult{}, err
 	}
@@ -170,7 +174,9 @@ func (c Sets) follow(ctx context.Context, set, id string, verb Verb) (SetResult,
 	}
 	if op.Status != types.StackSetOperationStatusSucceeded || slices.ContainsFunc(r.Outcomes, InstanceOutcome.Failed) {
 		r.End, r.Message = Failed, fmt.Sprintf("%s ended in %s", verb, op.Status)
-		if op.Status == types.StackSetOperationStatusSucceeded {
+		if r.Stopped = op.Status == types.StackSetOperationStatusStopped; r.Stopped {
+			r.Message = fmt.Sprintf("%s was stopped", verb)
+		} else if op.Status == types.StackSetOperationStatusSucceeded {
 			r.Message = fmt.Sprintf("%s failed in some instances, within the tolerance", verb)
 		} else if op.Reason != "" {
 			r.Message += ": " + op.Reason

@@ -30,6 +30,7 @@ var templateArguments = []argument[stack.Spec]{
 	{"follow", func(d *decoder, v value, s *stack.Spec) { s.Content.Follow = d.follow(v) }},
 	{"ignore", func(d *decoder, v value, s *stack.Spec) { s.Content.Ignore = d.words(v) }},
 	{"timeouts", func(d *decoder, v value, s *stack.Spec) { s.Timeouts = d.timeouts(v) }},
+	{"cancel_on_timeout", func(d *decoder, v value, s *stack.Spec) { on := d.flag(v); s.CancelOnTimeout = on != nil && *on }},
 }
 
 var stackArguments = slices.Concat(templateArguments, []argument[stack.Spec]{

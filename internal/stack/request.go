@@ -19,6 +19,7 @@ import (
 // request is all that Run needs. Each step can be repeated.
 type request struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
+	resource.Overrun
 	// StackID is the stack that Unprotect, First, Protect and Policy concern.
 	StackID   string `json:"stack_id,omitempty"`
 	Unprotect bool   `json:"unprotect,omitempty"`
@@ -39,7 +40,7 @@ func (o *observer) prepare(ctx context.Context, change reconcile.Change) (json.R
 	r := request{Timeout: o.Timeouts.Create, Next: o.state}
 	r.Next.Managed = o.managed()
 	if o.stack != nil {
-		r.Timeout, r.StackID = o.Timeouts.Update, o.stack.ID
+		r.Timeout, r.CancelOnTimeout, r.StackID = o.Timeouts.Update, o.CancelOnTimeout, o.stack.ID
 		if o.Protection != nil && *cmp.Or(o.stack.Protected, o.state.Managed.Protection, new(bool)) != *o.Protection {
 			r.Protect = o.Protection
 		}

@@ -21,6 +21,7 @@ type runner struct {
 	job     *reconcile.Job
 	session *awsclient.Session
 	client  cfn.Client
+	watch   cfn.Watch
 	// state is the record's, from before the request.
 	state state
 }
@@ -38,7 +39,8 @@ func (k *Kind) Run(ctx context.Context, job *reconcile.Job) (outcome reconcile.O
 		return outcome, err
 	}
 	r.client = cfn.New(r.session)
-	err = resource.Within(ctx, r.Timeout, func(ctx context.Context) (err error) {
+	err = r.Bound(ctx, job, r.Timeout, r.checkpoint, func(ctx context.Context, watch cfn.Watch) (err error) {
+		r.watch = watch
 		outcome, err = r.run(ctx)
 		return err
 	})
@@ -83,7 +85,7 @@ func (r *runner) run(ctx context.Context) (reconcile.Outcome, error) {
 // do gives each step a token of its own, since AWS refuses one token for two calls.
 func (r *runner) do(ctx context.Context, call cfn.Call, step string) (cfn.Result, error) {
 	return r.client.Do(ctx, call, cfn.Attempt{
-		Token: r.job.Token + step, Resumed: r.job.Resumed, Check: r.job.Check,
+		Token: r.job.Token + step, Resumed: r.job.Resumed, Check: r.job.Check, Watch: r.watch,
 		AttachOnly: r.job.AttachOnly && step != rollbackStep,
 		OnCreated: func(ctx context.Context, id string) error {
 			r.Call.Created = id
@@ -201,6 +203,9 @@ func (r *runner) failure(result cfn.Result) reconcile.Outcome {
 		outcome.Doubt = "the last update was not rolled back"
 	case len(r.Unpinned) > 0:
 		outcome.Doubt = "the last rollback may have read unpinned content"
+	}
+	if result.Cancelled {
+		return r.Blame(outcome, r.job, r.Timeout, result.CancelToken)
 	}
 	return outcome
 }

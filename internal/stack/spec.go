@@ -25,6 +25,7 @@ type Spec struct {
 	Policy          reconcile.Text
 	Alarms          []reconcile.Text
 	DisableRollback bool
+	CancelOnTimeout bool
 }
 
 func plainList(values []reconcile.Text) []string {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
@@ -19,26 +18,34 @@ import (
 	"github.com/restack/restack/store"
 )
 
+// stored is a request as the journal holds it.
+type stored struct {
+	request
+	resource.Overrun
+}
+
 // runner carries out one stored request.
 type runner struct {
 	*Kind
-	request
+	stored
 	job     *reconcile.Job
 	session *awsclient.Session
 	client  cfn.Sets
+	watch   cfn.Watch
 }
 
 // Run implements [reconcile.Kind].
 func (k *Kind) Run(ctx context.Context, job *reconcile.Job) (outcome reconcile.Outcome, err error) {
 	r := &runner{Kind: k, job: job}
-	if err := json.Unmarshal(job.Request, &r.request); err != nil {
+	if err := json.Unmarshal(job.Request, &r.stored); err != nil {
 		return outcome, fmt.Errorf("read the stored request: %w", err)
 	}
 	if r.session, err = k.Pool.SessionIn(ctx, r.State.Access.Identity, job.Record.Key.Account); err != nil {
 		return outcome, err
 	}
 	r.client = cfn.NewSets(r.session, r.State.Access.CallAs)
-	err = resource.Within(ctx, r.Timeout, func(ctx context.Context) (err error) {
+	err = r.Bound(ctx, job, r.Timeout, r.checkpoint, func(ctx context.Context, watch cfn.Watch) (err error) {
+		r.watch = watch
 		outcome, err = r.run(ctx)
 		return err
 	})
@@ -58,7 +65,8 @@ func (r *runner) run(ctx context.Context) (reconcile.Outcome, error) {
 		if result.End != cfn.Succeeded {
 			return r.stop(ctx, result)
 		}
-		if r.Done++; r.Done < len(r.Steps) {
+		// A stop at the timeout came too late for a step that succeeded.
+		if r.Done, r.TimedOut = r.Done+1, false; r.Done < len(r.Steps) {
 			if err := r.checkpoint(ctx); err != nil {
 				return reconcile.Outcome{}, err
 			}
@@ -68,7 +76,7 @@ func (r *runner) run(ctx context.Context) (reconcile.Outcome, error) {
 }
 
 func (r *runner) checkpoint(ctx context.Context) error {
-	request, _ := json.Marshal(r.request) // it was decoded from JSON
+	request, _ := json.Marshal(r.stored) // it was decoded from JSON
 	return r.job.Checkpoint(ctx, request)
 }
 
@@ -96,7 +104,7 @@ func (r *runner) do(ctx context.Context, s step, resumed bool) (cfn.SetResult, e
 	}
 	r.job.Report(reconcile.Event{Message: s.describe()})
 	result, err := r.client.Do(ctx, cmp.Or(r.SetID, r.job.Record.Key.Name), s.SetCall, cfn.SetAttempt{
-		Token: r.token(), Resumed: resumed, AttachOnly: r.job.AttachOnly, Check: r.job.Check, Stale: r.stale,
+		Token: r.token(), Resumed: resumed, AttachOnly: r.job.AttachOnly, Check: r.job.Check, Stale: r.stale, Watch: r.watch,
 		OnStarted: func(ctx context.Context, id string) error {
 			r.Steps[r.Done].Started = id
 			return r.checkpoint(ctx)
@@ -125,8 +133,7 @@ func (r *runner) stale(ctx context.Context) (bool, error) {
 		if op.ID == r.After {
 			break
 		}
-		ours := strings.HasPrefix(op.ID, r.job.Token) || slices.ContainsFunc(r.Steps, func(s step) bool { return s.Started == op.ID })
-		if op.Action == types.StackSetOperationActionUpdate && !ours {
+		if op.Action == types.StackSetOperationActionUpdate && !r.began(op.ID, r.job.Token) {
 			return true, nil
 		}
 	}
@@ -230,6 +237,9 @@ func (r *runner) stop(ctx context.Context, result cfn.SetResult) (reconcile.Outc
 	outcome := reconcile.Outcome{End: reconcile.Broke, Message: result.Message + failures(result.Outcomes), Live: new(r.State.live(r.SetID))}
 	if redefined {
 		outcome.Doubt = notEverywhere
+	}
+	if result.Stopped {
+		outcome = r.Blame(outcome, r.job, r.Timeout, "")
 	}
 	var inoperable []cfn.Instance
 	for _, o := range result.Outcomes {

@@ -28,8 +28,9 @@ type Spec struct {
 	// AutoDeployment is nil if it is left as it is. A new set has it on.
 	AutoDeployment *bool
 	// CallAs is DELEGATED_ADMIN or empty.
-	CallAs      string
-	Preferences cfn.Preferences
+	CallAs          string
+	Preferences     cfn.Preferences
+	CancelOnTimeout bool
 }
 
 // Kind observes and runs stack sets for one pass.
