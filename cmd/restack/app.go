@@ -19,6 +19,8 @@ type app struct {
 	*globals
 	out, errs *report.Stream
 	pool      *awsclient.Pool
+	// warn, if set, replaces a warning on stderr.
+	warn func(error)
 }
 
 func (a *app) configOptions() config.Options {
@@ -53,7 +55,15 @@ func (a *app) openState(ctx context.Context, path string, mode access) (*store.S
 }
 
 func (a *app) stateOptions(path string, mode access) store.Options {
-	return store.Options{Path: path, Key: os.Getenv("RESTACK_KEY"), ReadOnly: bool(mode), AWS: a.defaultAWS}
+	opts := store.Options{
+		Path: path, Key: os.Getenv("RESTACK_KEY"), ReadOnly: bool(mode), AWS: a.defaultAWS, Warn: a.warn,
+		Caller: func(key store.Key) string { return a.aws().Caller(key.Account, key.Region) },
+	}
+	if opts.Warn == nil {
+		// A stream of its own, since progress is printed meanwhile.
+		opts.Warn = func(err error) { report.NewStream(os.Stderr).Error("warning", err) }
+	}
+	return opts
 }
 
 func (a *app) defaultAWS(ctx context.Context) (aws.Config, error) {

@@ -14,6 +14,7 @@ import (
 type approveCommand struct {
 	Address string `arg:"" help:"Such as stack.app or 'stack.app[0]'."`
 	Digest  string `placeholder:"D" help:"Approve only if the held revision's digest starts so."`
+	reason  `embed:""`
 }
 
 func (c *approveCommand) Run(ctx context.Context, a *app) error {
@@ -58,5 +59,9 @@ func (c *approveCommand) choose(records []*store.Record) ([]*store.Record, error
 }
 
 func approve(ctx context.Context, state *store.Store, r reconcile.Result) error {
-	return state.Steer(ctx, r.Key, func(c *store.Control) { c.Address, c.Approval = r.Address, r.Approval })
+	err := state.Steer(ctx, r.Key, func(c *store.Control) { c.Address, c.Approval = r.Address, r.Approval })
+	if err == nil {
+		state.Log(ctx, r.Key, r.Address, store.EventApprove, r.Approval.Digest)
+	}
+	return err
 }

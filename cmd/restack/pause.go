@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -15,51 +16,124 @@ import (
 
 type pauseCommand struct {
 	Address string `arg:"" help:"Such as stack.app or 'stack.app[0]'."`
+	reason  `embed:""`
 }
 
 func (c *pauseCommand) Run(ctx context.Context, a *app) error {
-	return a.steer(ctx, c.Address, "Paused", func(control *store.Control) { control.Paused = true })
+	state, records, err := a.toSteer(ctx, c.Address)
+	if err != nil {
+		return err
+	}
+	for _, rec := range records {
+		err := state.Steer(ctx, rec.Key, func(control *store.Control) {
+			control.Address, control.Paused, control.PauseReason = rec.Address, true, c.Reason
+		})
+		if err != nil {
+			return err
+		}
+		state.Log(ctx, rec.Key, rec.Address, store.EventPause, "")
+	}
+	return a.reportSteered(ctx, state, records, "Paused")
 }
 
 type resumeCommand pauseCommand
 
 func (c *resumeCommand) Run(ctx context.Context, a *app) error {
-	return a.steer(ctx, c.Address, "Resumed", func(control *store.Control) { control.Paused, control.Destroyed = false, false })
-}
-
-func (a *app) steer(ctx context.Context, address, done string, change func(*store.Control)) error {
-	records, err := a.steerable(ctx, address)
+	state, records, err := a.toSteer(ctx, c.Address)
 	if err != nil {
 		return err
 	}
-	state, err := a.findState(ctx, readWrite)
-	if err != nil {
-		return err
-	}
-	for _, rec := range records {
-		if err := state.Steer(ctx, rec.Key, func(c *store.Control) { c.Address = rec.Address; change(c) }); err != nil {
+	resumed := make([]bool, len(records))
+	for i, rec := range records {
+		err := state.Steer(ctx, rec.Key, func(control *store.Control) {
+			if resumed[i] = control.Paused || control.Destroyed; resumed[i] {
+				control.Address, control.Paused, control.Destroyed = rec.Address, false, false
+			}
+		})
+		if err != nil {
 			return err
 		}
+		if resumed[i] {
+			state.Log(ctx, rec.Key, rec.Address, store.EventResume, "")
+		}
 	}
-	return a.reportSteered(ctx, state, records, done)
-}
-
-func (a *app) reportSteered(ctx context.Context, state *store.Store, records []*store.Record, done string) error {
-	snapshot, err := state.Snapshot(ctx)
+	results, err := standing(ctx, state, records)
 	if err != nil {
 		return err
 	}
-	var results []reconcile.Result
-	for _, rec := range records {
-		r := reconcile.Standing(snapshot, rec)
-		if results = append(results, r); !a.JSON && !a.Quiet {
-			a.out.Line(done, report.Name(r))
+	return a.reportResumed(results, resumed)
+}
+
+// reportResumed also says what still stops each, since a pause is only one thing that can.
+func (a *app) reportResumed(results []reconcile.Result, resumed []bool) error {
+	for i, r := range results {
+		stopped := r.RolledBack || r.Why != nil || r.Err != nil || r.Status == reconcile.Orphaned
+		switch name := report.Name(r); {
+		case a.JSON && !resumed[i]:
+			results[i].Notes = append([]string{"it was not paused"}, r.Notes...)
+		case a.JSON, a.Quiet && !stopped:
+			continue
+		case resumed[i] && stopped:
+			a.out.Line("Resumed", name+", but it is still", obstacle(r))
+		case resumed[i]:
+			a.out.Line("Resumed", name)
+		case stopped:
+			a.out.Line(name, "is not paused, but", obstacle(r))
+		default:
+			a.out.Line(name, "is not paused")
+		}
+		if !a.JSON {
+			a.out.Obstacles(r)
 		}
 	}
 	if a.JSON {
 		return report.ResultsJSON(a.out, results)
 	}
 	return nil
+}
+
+func obstacle(r reconcile.Result) string {
+	if r.RolledBack {
+		return "rolled back"
+	}
+	return string(r.Status)
+}
+
+func (a *app) reportSteered(ctx context.Context, state *store.Store, records []*store.Record, done string) error {
+	results, err := standing(ctx, state, records)
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		return report.ResultsJSON(a.out, results)
+	}
+	for i := 0; i < len(results) && !a.Quiet; i++ {
+		a.out.Line(done, report.Name(results[i]))
+	}
+	return nil
+}
+
+// standing says how the records stand now.
+func standing(ctx context.Context, state *store.Store, records []*store.Record) ([]reconcile.Result, error) {
+	snapshot, err := state.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var results []reconcile.Result
+	for _, rec := range records {
+		results = append(results, reconcile.Standing(snapshot, cmp.Or(snapshot.Records[rec.Key], rec)))
+	}
+	return results, nil
+}
+
+// toSteer opens the state for writing only once the address is known to be good.
+func (a *app) toSteer(ctx context.Context, address string) (*store.Store, []*store.Record, error) {
+	records, err := a.steerable(ctx, address)
+	if err != nil {
+		return nil, nil, err
+	}
+	state, err := a.findState(ctx, readWrite)
+	return state, records, err
 }
 
 // steerable also finds what has no record yet. Only that needs the config and the network.

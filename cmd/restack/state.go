@@ -30,6 +30,7 @@ func (keygenCommand) Run(a *app) error {
 
 type forgetCommand struct {
 	Address string `arg:"" help:"Such as stack.app, or a record's key: KIND/ACCOUNT/REGION/NAME."`
+	reason  `embed:""`
 }
 
 func (c *forgetCommand) Run(ctx context.Context, a *app) error {

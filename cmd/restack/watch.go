@@ -59,6 +59,7 @@ func (c *watchCommand) watch(ctx context.Context, a *app, hangup <-chan os.Signa
 	}
 	log, monitor := c.logger(a), daemon.NewMonitor()
 	a.pool = awsclient.NewPool(awsclient.Options{Region: a.Region, Profile: a.Profile, Version: programVersion(), OnCall: monitor.OnCall})
+	a.warn = func(err error) { log.Warn("the log of operations is incomplete", "error", err) }
 	state, err := a.openState(ctx, source.State(), readWrite)
 	if err != nil {
 		return err
