@@ -85,11 +85,26 @@ func (p *pass) recordCancel(ctx context.Context, t *task, op store.Operation, en
 				continue
 			}
 		}
-		if err == nil && hasFailed(rec, op) && rec.Doubt == "" {
-			return nil // a rollback that failed has been continued to its end
+		if err != nil {
+			return errors.Join(ended, err)
 		}
-		return errors.Join(ended, err)
+		return judgeCancel(rec, op, ended)
 	}
+}
+
+// judgeCancel goes by the record, since what was seen to end may have been a step before the update itself.
+func judgeCancel(rec *store.Record, op store.Operation, ended error) error {
+	switch {
+	case endedAs(rec, op, store.Failed) && rec.Doubt == "":
+		return nil // a rollback that failed has been continued to its end
+	case ended != nil:
+		return ended
+	case endedAs(rec, op, store.Succeeded):
+		return errors.New("the update had yet to begin, and has since succeeded\nTo go back, use restack rollback")
+	case inJournal(rec, op):
+		return errors.New("the update has yet to be sent\nTo keep it from being sent, use restack pause")
+	}
+	return nil
 }
 
 // endCancelled also ends the retries of an update that was failing by itself, or at its timeout, as it was cancelled.
@@ -109,12 +124,12 @@ func inJournal(rec *store.Record, op store.Operation) bool {
 	return rec.Pending != nil && rec.Pending.Token == op.Token
 }
 
-func hasFailed(rec *store.Record, op store.Operation) bool {
-	return slices.ContainsFunc(rec.History, func(e store.Entry) bool { return e.Token == op.Token && e.Result == store.Failed })
+func endedAs(rec *store.Record, op store.Operation, result store.Result) bool {
+	return slices.ContainsFunc(rec.History, func(e store.Entry) bool { return e.Token == op.Token && e.Result == result })
 }
 
 // isToBeRetried is false once another operation has begun, which may hold the lock for long.
 func isToBeRetried(rec *store.Record, op store.Operation) bool {
 	failure := rec.Failure
-	return rec.Pending == nil && hasFailed(rec, op) && failure != nil && failure.Revision.Digest == op.Revision.Digest && failure.Count < verdict.MaxTries
+	return rec.Pending == nil && endedAs(rec, op, store.Failed) && failure != nil && failure.Revision.Digest == op.Revision.Digest && failure.Count < verdict.MaxTries
 }

@@ -116,6 +116,16 @@ func TestCancelEndsTheRetriesOfWhatIsFailingAlready(t *testing.T) {
 	})
 }
 
+func TestCancelBeforeTheUpdateItselfClaimsNothing(t *testing.T) {
+	slowUpdate(t, func(w *passtest.World) {
+		w.Must(w.AWS.ForceStatus("app", "UPDATE_ROLLBACK_FAILED"))
+		w.ApplyFor(time.Minute)
+		if err := w.Cancel(app); err == nil || !strings.Contains(err.Error(), "has yet to be sent") {
+			w.Fatalf("got %v", err)
+		}
+	})
+}
+
 func TestCancelSomeoneElsesUpdate(t *testing.T) {
 	slowUpdate(t, func(w *passtest.World) {
 		w.Must(w.AWS.UpdateStack(awsfake.StackInput{Name: "app", Template: queue(5, "")}))
