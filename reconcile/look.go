@@ -115,13 +115,13 @@ func (t *task) look(ctx context.Context, up upstream, view View, under store.Rol
 			l.replays, l.unreadable = back.Digest, unreadable
 		}
 		if err == nil && under.To != "" {
-			obs.Notes = append(obs.Notes, rolledBackNote(under))
+			obs.Notes = append(obs.Notes, rolledBackNote(under), howToEnd(rec, under))
 		}
 	}
 	if err != nil {
 		return failedLook(err)
 	}
-	if t.Standalone && rec.Applied != nil && !rec.Standalone && !rec.Orphaned {
+	if t.Standalone && t.target == nil && rec.Applied != nil && !rec.Standalone && !rec.Orphaned {
 		obs.Notes = append(obs.Notes, "a config manages it too, as "+rec.Address+", and its next apply undoes what differs")
 	}
 	l.obs, l.decision, l.stamp = obs, decide(rec, obs, view.Force), stamp(rec, obs)

@@ -69,7 +69,11 @@ func (p *pass) steerBack(ctx context.Context, plan rollbackPlan) error {
 			return fmt.Errorf("%s: %w", plan.task.Address, err)
 		}
 	}
-	return p.state.Steer(ctx, plan.task.key, func(c *store.Control) { c.Address, c.Rollback = plan.task.Address, plan.control })
+	err := p.state.Steer(ctx, plan.task.key, func(c *store.Control) { c.Address, c.Rollback = plan.task.Address, plan.control })
+	if err == nil {
+		p.state.Log(ctx, plan.task.key, plan.task.Address, store.EventRollback, plan.target.Digest)
+	}
+	return err
 }
 
 func (w writer) undoFailure(ctx context.Context, f finding) (finding, error) {
@@ -138,8 +142,7 @@ func leftNames(r store.Rollback) (names []string) {
 
 // rolledBackNote says what ends a rollback.
 func rolledBackNote(r store.Rollback) string {
-	return "it is rolled back, and other edits wait, until one of these changes: " + strings.Join(leftNames(r), ", ") +
-		"\nrestack rollback --to with the newest revision ends that now"
+	return "it is rolled back, and other edits wait, until one of these changes: " + strings.Join(leftNames(r), ", ")
 }
 
 func digestOfLeft(r store.Rollback, inputs []store.Input) string {

@@ -105,6 +105,7 @@ func Standing(snapshot *store.Snapshot, rec *store.Record) Result {
 	if r.RolledBack = s.control.Rollback.To != ""; r.RolledBack {
 		r.Notes = append(r.Notes, rolledBackNote(s.control.Rollback))
 	}
+	r.Notes = append(r.Notes, steeringNotes(rec, s.control)...)
 	facts.Control, facts.Write = store.Control{}, verdict.Write{Action: store.Update}
 	if next := verdict.Judge(facts); next.Reason == verdict.Dependency && v.Reason != verdict.Dependency {
 		r.Notes = append(r.Notes, "its updates are blocked while "+next.Text)

@@ -21,6 +21,7 @@ type applyCommand struct {
 	Force       bool     `help:"Update even what has not changed, or has failed."`
 	Prune       bool     `help:"Delete what has left the config."`
 	Yes         bool     `short:"y" help:"Do not ask before deleting."`
+	reason      `embed:""`
 	concurrency `embed:""`
 }
 

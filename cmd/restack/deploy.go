@@ -25,6 +25,7 @@ type deployCommand struct {
 	DryRun         bool     `help:"Show what it would do, and why, as plan does."`
 	Diff           bool     `help:"With --dry-run, show what changed in each template."`
 	Preview        bool     `help:"With --dry-run, show what CloudFormation would do, from a change set that is then deleted."`
+	reason         `embed:""`
 }
 
 // Validate is called by kong.

@@ -15,6 +15,7 @@ import (
 type destroyCommand struct {
 	Addresses   []string `arg:"" optional:"" name:"address" sep:"none" help:"Only these. The default is all in the state that belongs to this config, account and region."`
 	Yes         bool     `short:"y" help:"Do not ask."`
+	reason      `embed:""`
 	concurrency `embed:""`
 }
 

@@ -14,8 +14,9 @@ import (
 
 type rollbackCommand struct {
 	Address        string `arg:"" help:"Such as stack.app or 'stack.app[0]'."`
-	To             string `placeholder:"REVISION" help:"The start of a digest from restack history. The default is the revision before the live one."`
+	To             string `placeholder:"REVISION" help:"The start of a digest from restack history. The default is the one before the live one, or after a failed update the live one."`
 	ArtifactBucket string `placeholder:"BUCKET" help:"Where the copies of its content are. The default is the config's, or the record's."`
+	reason         `embed:""`
 }
 
 func (c *rollbackCommand) Run(ctx context.Context, a *app) error {

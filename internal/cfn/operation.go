@@ -93,16 +93,25 @@ func (c Client) Do(ctx context.Context, call Call, a Attempt) (Result, error) {
 			return Result{}, err
 		case o.outdated():
 			return Result{End: Moved}, nil
-		case a.AttachOnly && call.Created != "":
-			return o.follow(ctx) // it was accepted, however its events lag
 		case a.AttachOnly && !o.started():
-			return Result{End: Unsent}, nil
+			return o.withoutEvents(ctx)
 		}
 	}
 	if !o.started() {
 		if refused, err := o.submit(ctx); err != nil || refused != nil {
 			return o.refused(ctx, refused, err)
 		}
+	}
+	return o.follow(ctx)
+}
+
+// withoutEvents ends an attempt to attach that has found none. A create whose stack exists was accepted, however its events lag.
+func (o *operation) withoutEvents(ctx context.Context) (Result, error) {
+	if o.call.Created == "" {
+		return Result{End: Unsent}, nil
+	}
+	if stack, err := o.Describe(ctx, o.call.Created); err != nil || stack == nil {
+		return Result{End: Unsent}, err
 	}
 	return o.follow(ctx)
 }

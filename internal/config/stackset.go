@@ -75,7 +75,7 @@ func decodeStackSet(d *decoder) stackset.Spec {
 	if each.Policy.Value != "" {
 		d.refuse(d.instance.argument("parameters_file"), "has a StackPolicy, which a stack set cannot have", "Take it out of the file.")
 	}
-	spec.Templated = each.Templated
+	spec.Templated, spec.CancelOnTimeout = each.Templated, each.CancelOnTimeout
 	return spec
 }
 
