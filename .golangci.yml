@@ -156,6 +156,7 @@ linters:
             - ${config-path}/internal/stackset/**
             - ${config-path}/customres/**
             - ${config-path}/internal/notify/**
+            - ${config-path}/internal/importer/**
             - "!$test"
           allow:
             - github.com/restack/restack/internal/addr$

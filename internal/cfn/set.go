@@ -30,6 +30,7 @@ type Set struct {
 	ID, Template             string
 	Parameters, Tags         map[string]string
 	AdminRole, ExecutionRole string
+	Capabilities             []string
 	ServiceManaged           bool
 	// Auto is nil if the description does not say.
 	Auto *AutoDeployment
@@ -98,11 +99,28 @@ func (c Sets) Describe(ctx context.Context, set string) (*Set, error) {
 		ID: aws.ToString(d.StackSetId), Template: aws.ToString(d.TemplateBody), Parameters: parameterMap(d.Parameters), Tags: tagMap(d.Tags),
 		AdminRole: aws.ToString(d.AdministrationRoleARN), ExecutionRole: aws.ToString(d.ExecutionRoleName),
 		ServiceManaged: d.PermissionModel == types.PermissionModelsServiceManaged, Units: d.OrganizationalUnitIds,
+		Capabilities: capabilityNames(d.Capabilities),
 	}
 	if auto := d.AutoDeployment; auto != nil {
 		s.Auto = &AutoDeployment{aws.ToBool(auto.Enabled), aws.ToBool(auto.RetainStacksOnAccountRemoval)}
 	}
 	return s, nil
+}
+
+// Names lists the sets that have not been deleted.
+func (c Sets) Names(ctx context.Context) ([]string, error) {
+	var names []string
+	pages := cloudformation.NewListStackSetsPaginator(c.api, &cloudformation.ListStackSetsInput{Status: types.StackSetStatusActive, CallAs: c.as})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, awsclient.Explain(err)
+		}
+		for _, s := range page.Summaries {
+			names = append(names, aws.ToString(s.StackSetName))
+		}
+	}
+	return names, nil
 }
 
 // Instances lists a set's instances by name.
