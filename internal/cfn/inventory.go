@@ -2,6 +2,7 @@ package cfn
 
 import (
 	"context"
+	"regexp"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -69,7 +70,30 @@ func (c Client) Settings(ctx context.Context, stack string) (*Settings, error) {
 			s.CompositeAlarms = s.CompositeAlarms || aws.ToString(t.Type) == "AWS::CloudWatch::CompositeAlarm"
 		}
 	}
+	s.Nested = s.Nested || c.isResourceOfNamesake(ctx, s.Stack)
 	return s, nil
+}
+
+var childName = regexp.MustCompile(`^(.+)-[A-Za-z0-9]+-[A-Z0-9]{12,13}$`)
+
+// isResourceOfNamesake asks the stack that a name like PARENT-LOGICALID-RANDOM points to, since emulators give no ParentId.
+func (c Client) isResourceOfNamesake(ctx context.Context, s *Stack) bool {
+	m := childName.FindStringSubmatch(s.Name)
+	if m == nil {
+		return false
+	}
+	for pages := cloudformation.NewListStackResourcesPaginator(c.api, &cloudformation.ListStackResourcesInput{StackName: &m[1]}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return false
+		}
+		for _, r := range page.StackResourceSummaries {
+			if id := aws.ToString(r.PhysicalResourceId); (id == s.ID || id == s.Name) && aws.ToString(r.ResourceType) == NestedStack {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func capabilityNames(list []types.Capability) (names []string) {

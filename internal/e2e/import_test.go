@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
@@ -42,8 +43,11 @@ func (w *world) makeEstate(prefix string) map[string]string {
 		w.check(err)
 	}
 	w.upload("child.yaml", queueTemplate(prefix+"child", 0))
-	create(prefix+"nested", "Resources:\n"+w.nesting("child.yaml"))
 	w.upload("fn.zip", w.zipOf("one"))
+	// S3 keeps whole seconds, so content from the second of a create may be newer than the stack.
+	uploaded := time.Now().Unix()
+	eventually(func() bool { return time.Now().Unix() > uploaded })
+	create(prefix+"nested", "Resources:\n"+w.nesting("child.yaml"))
 	create(prefix+"zip", fmt.Sprintf(`Resources:
   Role:
     Type: AWS::IAM::Role

@@ -94,7 +94,7 @@ func TestSkipped(t *testing.T) {
 			w.Must(w.AWS.DeleteStack(name))
 		}
 		w.AWS.Wait()
-		for _, name := range []string{"again", instance, "StackSet-tools", "live-preview-abcdefghijkl"} {
+		for _, name := range []string{"again", instance, "StackSet-tools", "live-preview-abcdefghijkl", "parent-Child-ABCDEFGHIJKL"} {
 			seed(w, name, topic)
 		}
 		for _, name := range []string{"app-preview-abcdefghijkl", "review"} {
@@ -107,7 +107,7 @@ func TestSkipped(t *testing.T) {
 		for _, e := range r.Imported {
 			names = append(names, e.Name)
 		}
-		if got := strings.Join(names, " "); got != "StackSet-tools again live-preview-abcdefghijkl parent" {
+		if got := strings.Join(names, " "); got != "StackSet-tools again live-preview-abcdefghijkl parent parent-Child-ABCDEFGHIJKL" {
 			w.Errorf("imported %s", got)
 		}
 		wantText(w, strings.Join(r.SkippedByReason(), "\n"), instance+": an instance", "gone: deleted", "!again", "parent-Child", "nested in",
