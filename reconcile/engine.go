@@ -102,6 +102,7 @@ func (e *Engine) Plan(ctx context.Context, opts Pass) ([]Result, error) {
 		return nil, err
 	}
 	p.visitAll(ctx, batch)
+	p.sweep(ctx)
 	if p.Diff || p.Preview {
 		p.graph.Walk(lookers, func(i int) { p.tasks[i].publish(p.explain(ctx, p.tasks[i])) })
 	}
@@ -134,6 +135,7 @@ func (p *pass) apply(ctx context.Context) ([]Result, error) {
 	if slices.ContainsFunc(p.tasks, func(t *task) bool { return t.finding().done.succeeded }) {
 		_ = p.state.Sweep(ctx) // it only saves space, and the next operation tries again
 	}
+	p.sweep(ctx)
 	orphans, err := p.settleOrphans(ctx)
 	for i := 0; i < len(orphans) && p.OnResult != nil; i++ {
 		p.OnResult(orphans[i])

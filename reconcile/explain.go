@@ -137,19 +137,7 @@ func firstLine(err error) string {
 	return line
 }
 
-// noting puts a note where the result takes its notes from.
 func (f finding) noting(note string) finding {
-	if v := &f.verdict; !v.Go() && v.Status != verdict.IsFailed {
-		if v.Details == nil {
-			v.Details = []string{v.Text}
-		}
-		v.Details = append(slices.Clip(v.Details), note)
-		return f
-	}
-	obs := Observation{Revision: f.revision(), Live: f.record.Live, Notes: Recorded(f.record).Notes}
-	if f.look.obs != nil {
-		obs = *f.look.obs
-	}
-	obs.Notes, f.look.obs = append(slices.Clip(obs.Notes), note), &obs
+	f.remarks = append(slices.Clip(f.remarks), note)
 	return f
 }

@@ -138,6 +138,7 @@ func (t *task) result() Result {
 	default:
 		r = r.with(f.verdict)
 	}
+	r.Notes = append(slices.Clip(r.Notes), f.remarks...)
 	r.Since, r.DependsOn, r.References = since(f.record, r.Status), slices.Clip(t.DependsOn), t.References
 	for _, provider := range t.providers {
 		r.DependsOn = append(r.DependsOn, provider.Address)

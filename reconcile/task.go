@@ -109,6 +109,8 @@ type finding struct {
 
 	diffs   []Diff
 	effects []Effect
+	// remarks are about those two.
+	remarks []string
 }
 
 // progress is what a pass has done to a resource.

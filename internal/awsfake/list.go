@@ -6,11 +6,6 @@ import (
 	"time"
 )
 
-func init() {
-	actions["cloudformation:ListStacks"] = (*region).listStacks
-	actions["cloudformation:ListStackSets"] = (*region).listStackSets
-}
-
 func (rg *region) listStacks(q *request) error {
 	type summary struct {
 		StackId, StackName, StackStatus string

@@ -170,6 +170,8 @@ var actions = map[string]func(*region, *request) error{
 	"cloudformation:DescribeStackEvents":         (*region).describeStackEvents,
 	"cloudformation:DescribeStackResources":      (*region).describeStackResources,
 	"cloudformation:ListStackResources":          (*region).listStackResources,
+	"cloudformation:ListStacks":                  (*region).listStacks,
+	"cloudformation:ListStackSets":               (*region).listStackSets,
 	"cloudformation:ListExports":                 (*region).listExports,
 	"cloudformation:GetTemplate":                 (*region).getTemplate,
 	"cloudformation:GetTemplateSummary":          (*region).getTemplateSummary,
