@@ -74,7 +74,8 @@ func (p *pass) wish(t *task, f finding, now time.Time) verdict.Write {
 // wishOfJournal takes an operation to be under way, unless a pass has found that it waits.
 func wishOfJournal(s stored) verdict.Write {
 	op := s.record.Pending
-	w := verdict.Write{Action: op.Action, Stage: verdict.Underway, Digest: op.Revision.Digest, GoesBack: op.Replays != "", Under: s.control.Rollback}
+	w := verdict.Write{Action: op.Action, Stage: verdict.Underway, Digest: op.Revision.Digest, Under: s.control.Rollback}
+	w.GoesBack = op.Replays != "" && s.control.Rollback.To != ""
 	if isUnsent(s.record) {
 		w.Stage, w.Content = verdict.Prepared, untried(s.record, op.Revision, nil)
 	}
