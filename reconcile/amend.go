@@ -47,7 +47,10 @@ func (p *pass) amend(t *task, f finding) (*store.Record, bool) {
 	}
 	changed = setHold(&rec, f) || changed
 	changed = notice(&rec, l.obs) || changed
-	return &rec, converged && accept(&rec, l.obs.Revision, l.replays) || changed
+	if converged {
+		return &rec, accept(&rec, l.obs.Revision, l.replays) || changed
+	}
+	return &rec, fallBackOnZero(&rec) || changed
 }
 
 // setHold stores the hold that a preview has led to, and drops one that is about another write.
@@ -111,6 +114,7 @@ func notice(rec *store.Record, obs *Observation) bool {
 	if sameLive(rec.Live, obs.Live) {
 		return false
 	}
+	noteZero(rec, obs)
 	rec.Live = obs.Live
 	if obs.Noticed != "" {
 		addHistory(rec, store.Entry{Action: store.None, Result: store.Noted, Reasons: obs.Outside, Message: obs.Noticed})
@@ -121,8 +125,10 @@ func notice(rec *store.Record, obs *Observation) bool {
 // accept records that the revision is deployed although no operation was needed.
 func accept(rec *store.Record, revision store.Revision, replays string) bool {
 	if rec.Applied == nil {
+		// It takes the place of any revision zero that was noted while the config differed.
+		revision.Adopted, rec.Revisions = true, nil
 		addHistory(rec, store.Entry{Action: store.None, Result: store.Adopted, Digest: revision.Digest})
-	} else if rec.Failure == nil && slices.EqualFunc(rec.Applied.Contents, revision.Contents, samePlace) &&
+	} else if revision.Adopted = rec.Applied.Adopted; rec.Failure == nil && slices.EqualFunc(rec.Applied.Contents, revision.Contents, samePlace) &&
 		slices.Equal(rec.Applied.Sources, revision.Sources) && maps.Equal(rec.Applied.Kept, revision.Kept) {
 		return false
 	}

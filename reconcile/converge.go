@@ -143,6 +143,15 @@ func (w writer) note(ctx context.Context, f finding) (finding, error) {
 	if !changed {
 		return f, nil
 	}
+	if !sameLive(f.record.Live, rec.Live) {
+		err := f.look.preserve(ctx)
+		if errors.Is(err, ErrLookAgain) && f.done.writes < maxWrites {
+			f.done.writes++
+			return w.converge(ctx, f)
+		} else if err != nil {
+			return f, err
+		}
+	}
 	if f.record.Applied == nil && rec.Applied != nil && f.look.obs.Keep != nil {
 		_ = f.look.obs.Keep(ctx) // without it only a diff or a rollback is poorer
 	}

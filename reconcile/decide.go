@@ -6,7 +6,10 @@ import (
 	"github.com/restack/restack/store"
 )
 
-var forceReason = store.Reason{Input: "--force"}
+var (
+	forceReason = store.Reason{Input: "--force"}
+	firstApply  = store.Reason{Input: "first apply to what already exists"}
+)
 
 type decision struct {
 	Change
@@ -52,15 +55,18 @@ func moved(rec *store.Record, obs *Observation) []store.Reason {
 	if rec.Applied != nil {
 		return difference(rec.Applied.Inputs, inputs, obs.Partial)
 	}
-	if obs.Runs(inputs) {
+	if obs.Runs(inputs) || obs.Found != nil && len(obs.Found.Differences) == 0 {
 		return nil
+	}
+	if obs.Found != nil {
+		return append(slices.Clone(obs.Found.Differences), firstApply)
 	}
 	// With nothing to compare, every input is new: name only the content, and what is not yet known.
 	reasons := difference(nil, slices.DeleteFunc(slices.Clone(inputs), func(in store.Input) bool {
 		return in.Label == "" && in.Value != unknownValue
 	}), false)
 	if obs.Exists {
-		reasons = append(reasons, store.Reason{Input: "first apply to what already exists"})
+		reasons = append(reasons, firstApply)
 	}
 	return reasons
 }

@@ -73,6 +73,8 @@ type Observation struct {
 	Live store.Live
 	// Token is that of the last successful operation on a resource which has no applied revision.
 	Token string
+	// Found, if set, says how a resource which has no applied revision compares with this one.
+	Found *Found
 	// Noticed describes, once, an operation by someone else.
 	Noticed string
 	// Arrived is the token of the last operation, which matters only if the record has Abandoned
@@ -105,10 +107,20 @@ type Observation struct {
 	Diff func(context.Context) ([]Diff, error)
 	// Keep, if set, puts in View.Blobs what Diff and Replay will need of this revision.
 	Keep func(context.Context) error
+	// Preserve, if set, stores what a rollback will need and Live counts on. It is called before Live is recorded.
+	Preserve func(context.Context) error
 	// Wait is set while someone else's operation runs, and returns when that has ended.
 	Wait func(context.Context, func(Event)) error
 	// Prepare stages content and returns the whole request, which Kind.Run is given. A write needs it.
 	Prepare func(context.Context, Change) (json.RawMessage, error)
+}
+
+// Found is a resource that restack meets already deployed.
+type Found struct {
+	// Differences lists the inputs that it cannot be shown to run. With none, it is adopted with no write.
+	Differences []store.Reason
+	// Revision, if set, is what it runs instead, and becomes its revision zero. The engine fills in the digest.
+	Revision *store.Revision
 }
 
 // Rule names a sort of write that needs a person's approval.

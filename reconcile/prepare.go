@@ -100,6 +100,9 @@ func (l look) request(ctx context.Context) (json.RawMessage, error) {
 	if err := l.stage(ctx); err != nil {
 		return nil, err
 	}
+	if err := l.preserve(ctx); err != nil {
+		return nil, err
+	}
 	if l.obs.Keep != nil {
 		if err := l.obs.Keep(ctx); err != nil {
 			return nil, err

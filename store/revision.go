@@ -12,6 +12,10 @@ type Revision struct {
 	Needs    []string `json:"needs,omitempty"`
 	// Kept holds the values that others chose, which are no part of the digest.
 	Kept map[string]string `json:"kept,omitempty"`
+	// Unmanaged holds the tags and settings that others chose, named as inputs are, for a rollback to give back.
+	Unmanaged map[string]string `json:"unmanaged,omitempty"`
+	// Adopted marks revision zero: what the resource ran before restack first wrote to it.
+	Adopted bool `json:"adopted,omitempty"`
 	// Undone marks one of a record's Revisions that a rollback has left.
 	Undone bool `json:"undone,omitempty"`
 }
@@ -42,6 +46,8 @@ type Content struct {
 	Version string `json:"version,omitempty"`
 	Region  string `json:"region,omitempty"`
 	Size    int64  `json:"size,omitempty"`
+	// Lost says that the bytes which the resource ran had been overwritten or deleted before it was adopted.
+	Lost bool `json:"lost,omitempty"`
 	// Reason says why it is not tracked, or not pinned.
 	Reason string `json:"reason,omitempty"`
 }

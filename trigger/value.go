@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -23,6 +24,8 @@ type Value struct {
 	Text    string
 	Version string // a parameter's number, or a secret's version id
 	Secret  bool   // it is a SecureString or a secret
+	// Modified is when a parameter was last written. It is zero for a secret.
+	Modified time.Time
 }
 
 var errIsValue = errors.New("it is a parameter or a secret, not a file\nGive a path, an https:// URL or s3://bucket/key")
@@ -83,7 +86,10 @@ func getParameter(ctx context.Context, cfg aws.Config, name string) (Value, erro
 	if p == nil || p.Value == nil {
 		return Value{}, errors.New("the answer holds no value\nCheck the SSM endpoint")
 	}
-	return Value{Text: *p.Value, Version: strconv.FormatInt(p.Version, 10), Secret: p.Type == types.ParameterTypeSecureString}, nil
+	return Value{
+		Text: *p.Value, Version: strconv.FormatInt(p.Version, 10), Secret: p.Type == types.ParameterTypeSecureString,
+		Modified: aws.ToTime(p.LastModifiedDate).UTC(),
+	}, nil
 }
 
 func getSecret(ctx context.Context, cfg aws.Config, name string) (Value, error) {

@@ -48,6 +48,8 @@ type Bundle struct {
 	deployed *Deployed
 	// replay is nil unless the bundle is an earlier revision's.
 	replay *replay
+	// running is nil unless the bundle is what a resource runs.
+	running *Running
 	// unreached is a location that the replayed revision used, and its templates no longer lead to.
 	unreached string
 }
@@ -68,6 +70,8 @@ type item struct {
 	way      way
 	// respelt is set if it is loose, and its resolved location is written into the template so that a move shows there.
 	respelt bool
+	// stays is set if it is loose only so that a pin does not redeploy it.
+	stays bool
 	// reason says why it is not tracked, or not pinned.
 	reason string
 
@@ -77,10 +81,15 @@ type item struct {
 	scan    template.Scan
 	parsed  *template.Template
 
-	// These are for a replay. body is the stored text.
+	// ssm holds the SSM parameters that were read to find what it pulls in.
+	ssm map[string]trigger.Value
+
+	// These are for a replay, and for what a resource runs. body is the stored text.
 	body []byte
 	// superseded says that it was found by its version, and lost that it was not found.
 	superseded, lost bool
+	// moved says that its place now holds other bytes.
+	moved bool
 }
 
 // Open reads the template. With fresh set, no answer from earlier in the pass will do.
@@ -171,6 +180,7 @@ func (b *Bundle) Describe(r *store.Revision) {
 	for it := range b.root.all() {
 		c := store.Content{
 			Name: it.name, Depth: it.depth(), Kind: it.ref.Kind, Location: it.place(), Tracked: it.tracked, Pinned: it.way.pinned(), Reason: it.reason,
+			Lost: it.lost && b.running != nil,
 		}
 		if _, wentLoose := b.use.Memory.Loose[it.looseKey()]; wentLoose && it.way == byVersion {
 			c.Pinned, c.Reason = false, "the deploying identity cannot read its version (s3:GetObjectVersion)"
@@ -189,6 +199,13 @@ func (b *Bundle) Describe(r *store.Revision) {
 			r.Provides, r.Needs = append(r.Provides, it.scan.Exports...), append(r.Needs, it.scan.Imports...)
 		}
 	}
+}
+
+// Redescribe brings a revision that the bundle has described in step with a new plan.
+func (b *Bundle) Redescribe(r *store.Revision) {
+	var now store.Revision
+	b.Describe(&now)
+	r.Contents = now.Contents
 }
 
 // Origins gives the origin of each tracked content, by its name.
@@ -213,15 +230,4 @@ func (b *Bundle) Capabilities() []string {
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
-}
-
-// Pins names the resources whose properties will be rewritten.
-func (b *Bundle) Pins() []string {
-	var names []string
-	for _, it := range b.root.children {
-		if it.way.rewrites() && !slices.Contains(names, it.ref.LogicalID) {
-			names = append(names, it.ref.LogicalID)
-		}
-	}
-	return names
 }

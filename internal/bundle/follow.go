@@ -46,12 +46,15 @@ func (b *Bundle) Follow(ctx context.Context, use Use) error {
 	if err := b.expand(ctx, b.root); err != nil {
 		return err
 	}
-	b.plan(b.bucket.Name != "" || b.root.content.Size <= inlineLimit)
 	if b.replay != nil {
 		return b.retrieve(ctx)
 	}
+	b.plan(b.editable())
 	return nil
 }
+
+// editable reports whether the root can be sent with changes.
+func (b *Bundle) editable() bool { return b.bucket.Name != "" || b.root.content.Size <= inlineLimit }
 
 func (b *Bundle) expand(ctx context.Context, it *item) error {
 	if err := b.scanWithSSM(ctx, it); err != nil {
@@ -74,6 +77,9 @@ func (b *Bundle) expand(ctx context.Context, it *item) error {
 		return err
 	}
 	for _, child := range wanted {
+		if b.running != nil {
+			b.dropIfRewritten(child)
+		}
 		if child.tracked && child.isTemplate() {
 			if err := b.descend(ctx, child); err != nil {
 				return err
@@ -121,6 +127,7 @@ func (b *Bundle) descend(ctx context.Context, it *item) error {
 
 // scanWithSSM reads the SSM parameters on which locations depend, which may lead to others.
 func (b *Bundle) scanWithSSM(ctx context.Context, it *item) error {
+	it.ssm = map[string]trigger.Value{}
 	for range maxDepth {
 		if err := b.scan(ctx, it); err != nil || len(it.scan.NeedsSSM) == 0 || b.use.Spread != nil {
 			return err
@@ -136,7 +143,7 @@ func (b *Bundle) scanWithSSM(ctx context.Context, it *item) error {
 			case err != nil:
 				return err
 			default:
-				b.readable = append(b.readable, keyOf(src.Location.String()))
+				b.readable, it.ssm[name] = append(b.readable, keyOf(src.Location.String())), v
 			}
 		}
 		it.context.SSM = known
@@ -173,6 +180,9 @@ func (b *Bundle) wants(it *item) bool {
 	switch {
 	case b.replay != nil:
 		return b.replay.wants(it)
+	case b.running != nil && loc.Scheme != trigger.SSM && (it.relative || loc.Scheme != trigger.S3):
+		// Whoever deployed the template must not get to name a local file or a host.
+		it.reason, it.source = "it is not in S3", trigger.Source{}
 	case b.spec.ignores(it):
 		it.reason = "ignore names it"
 	case it.relative && loc.Scheme != trigger.File && strings.HasPrefix(ref.ID, "Metadata/") && ref.Kind == template.KindCode:
@@ -183,7 +193,7 @@ func (b *Bundle) wants(it *item) bool {
 		it.reason = "follow does not list " + ref.Kind
 	case ref.AtRuntime:
 		it.reason = "the service reads it afresh when it runs"
-	case strings.HasPrefix(loc.Key, copyPrefix):
+	case isCopy(loc) && (b.running == nil || !it.isTemplate()):
 		// A source's copy may not be staged yet, and must not count as a change once it is.
 		it.reason, it.way = "it is a copy named by its hash, which cannot change", asWritten
 	case ref.Kind == template.KindCode && loc.Version != "":
@@ -215,6 +225,7 @@ func (b *Bundle) readAll(ctx context.Context, items []*item) error {
 			b.readable = append(b.readable, keyOf(it.place()))
 		case b.neverReadable(it.source, err) && (!it.relative || it.ref.Active == nil || !*it.ref.Active):
 			it.reason = "it has never been readable: " + unreadable(err)
+			it.lost = b.running != nil && errors.Is(err, trigger.ErrNotFound) && it.ref.Active != nil && *it.ref.Active
 		default:
 			return fmt.Errorf("%s in %s: %w", it.ref.LogicalID, it.parent.source.Location, err)
 		}
@@ -243,6 +254,6 @@ func (b *Bundle) readSSM(ctx context.Context, it *item) error {
 		it.reason = "a SecureString is never followed"
 		return nil
 	}
-	it.tracked, it.content = true, trigger.Content{SHA256: hashing.Bytes([]byte(v.Text)), Version: v.Version}
+	it.tracked, it.content = true, trigger.Content{SHA256: hashing.Bytes([]byte(v.Text)), Version: v.Version, Modified: v.Modified}
 	return nil
 }

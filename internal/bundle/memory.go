@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/restack/restack/internal/hashing"
+	"github.com/restack/restack/store"
 )
 
 // Memory is what a record keeps of the bundle that was last deployed. Its keys are hashes, since a location may hold a secret.
@@ -16,6 +17,8 @@ type Memory struct {
 	Versions map[string]string `json:"versions,omitempty"`
 	// Loose holds the hash of each content that went unpinned.
 	Loose map[string]string `json:"loose,omitempty"`
+	// Copied is a hash of the bucket that has copies of the code which stays in place.
+	Copied string `json:"copied,omitempty"`
 }
 
 func keyOf(parts ...string) string {
@@ -28,6 +31,9 @@ func (b *Bundle) Remember() Memory {
 	for it := range b.root.all() {
 		switch it.way {
 		case loose:
+			if b.wantsCopy(it) {
+				m.Copied = keyOf(b.bucket.Name)
+			}
 			m.Loose[it.looseKey()] = it.content.SHA256
 		case byVersion:
 			m.Versions[it.versionKey()] = it.content.Version
@@ -51,4 +57,18 @@ func (m *Memory) Include(sent Memory) {
 	maps.Copy(loose, m.Loose)
 	maps.Copy(loose, sent.Loose)
 	m.Loose = loose
+}
+
+// Distrust takes in a failure, which may be nil. Where its revision had new code for a place that
+// the stack still names, CloudFormation's rollback has read that place again, and may have deployed anything.
+func (m *Memory) Distrust(failed *store.Failure) {
+	if failed == nil {
+		return
+	}
+	for _, c := range failed.Revision.Contents {
+		key := keyOf(c.Name, c.Location)
+		if sum, known := m.Loose[key]; known && c.Pinned && c.Tracked && !isText(c.Kind) && sum != c.SHA256 {
+			m.Loose[key] = "unknown"
+		}
+	}
 }

@@ -91,5 +91,10 @@ func (it *item) wrap(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("template %s: %w", it.source.Location, err)
+	return badTemplateError{fmt.Errorf("template %s: %w", it.source.Location, err)}
 }
+
+// badTemplateError is a fault in a template's text, which reading it again will not mend.
+type badTemplateError struct{ error }
+
+func (e badTemplateError) Unwrap() error { return e.error }

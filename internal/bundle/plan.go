@@ -58,6 +58,16 @@ func (b *Bundle) planBelow(parent *item, editable bool) {
 			it.way, it.reason = b.wayFor(it, editable)
 			it.respelt = it.ref.Resolved && it.ref.Fixed == "" && editable
 			b.planBelow(it, it.way == byCopy)
+			it.stays = b.mayStay(it)
+		}
+	}
+	for _, it := range parent.children {
+		// One text cannot name both a pin and a place.
+		it.stays = it.stays && (it.ref.Shared == "" || !slices.ContainsFunc(parent.children, func(other *item) bool {
+			return other.ref.Shared == it.ref.Shared && other.way.rewrites() && !other.stays
+		}))
+		if it.stays {
+			it.way, it.reason = loose, "it runs from there already, and is pinned when it changes"
 		}
 	}
 }
@@ -119,6 +129,19 @@ func (b *Bundle) wayFor(it *item, editable bool) (way, string) {
 	return loose, noPin
 }
 
+// mayStay reports whether to do without a pin, which would redeploy the same code, and so replace a layer.
+// A template costs nothing to pin, and stays only to restore an adopted stack to the letter.
+func (b *Bundle) mayStay(it *item) bool {
+	if !it.way.rewrites() || it.misspelt() || it.source.Location.Version != "" || it.moved ||
+		it.source.Location.Scheme != trigger.S3 && it.ref.Kind != template.KindSSM {
+		return false
+	}
+	if sum, known := b.use.Memory.Loose[it.looseKey()]; known && it.readOnce() {
+		return sum == it.content.SHA256
+	}
+	return b.replay != nil && b.replay.adopted && !b.replay.byName[it.name].Pinned && !slices.ContainsFunc(it.children, (*item).rewritten)
+}
+
 func isTracked(it *item) bool { return it.tracked }
 
 // misspelt reports whether CloudFormation would refuse the location as it is written.
@@ -148,7 +171,7 @@ func (b *Bundle) Obstacle() error {
 		return fmt.Errorf("that revision used %s, which its templates no longer lead to\nSet back the kept parameter, secret or SSM value that chose it", b.unreached)
 	}
 	for it := range b.root.all() {
-		if err := b.irretrievable(it); err != nil {
+		if err := cmp.Or(b.neverKept(it), b.irretrievable(it)); err != nil {
 			return err
 		}
 		if it.way == unsendable {

@@ -19,11 +19,13 @@ type replay struct {
 	contents []store.Content
 	byName   map[string]store.Content
 	blobs    *store.Store
+	// adopted says that it is revision zero.
+	adopted bool
 }
 
 // Replay is like Open, for the bundle that a revision describes. Its templates come from blobs.
 func (l *Loader) Replay(ctx context.Context, spec Spec, session *awsclient.Session, fresh bool, r *store.Revision, blobs *store.Store) (*Bundle, error) {
-	old := &replay{r.Contents, byName(r.Contents), blobs}
+	old := &replay{r.Contents, byName(r.Contents), blobs, r.Adopted}
 	root, ok := old.byName[kindRoot]
 	if !ok {
 		return nil, errors.New("that revision does not say what its template was\nRoll back to another")
@@ -130,11 +132,29 @@ func (b *Bundle) holds(ctx context.Context, it *item) (found bool, err error) {
 	return found, err
 }
 
-// retrieve makes sure that each content can be had in the way that is planned for it.
+// planReplay leaves in place only what is still there.
+func (b *Bundle) planReplay(ctx context.Context) error {
+	b.plan(b.editable())
+	for it := range b.root.all() {
+		if it.stays {
+			found, err := b.holds(ctx, it)
+			if it.moved = !found; err != nil {
+				return err
+			}
+		}
+	}
+	b.plan(b.editable())
+	return nil
+}
+
+// retrieve plans a way for each content, and makes sure that it can be had in that way.
 func (b *Bundle) retrieve(ctx context.Context) error {
+	if err := b.planReplay(ctx); err != nil {
+		return err
+	}
 	reached := map[string]bool{}
 	for it := range b.root.all() {
-		if reached[it.name] = it.tracked; !it.tracked || it.way == unsendable {
+		if reached[it.name] = it.tracked; !it.tracked || it.way == unsendable || it.stays {
 			continue
 		}
 		found, err := b.available(ctx, it)
@@ -166,6 +186,15 @@ func (b *Bundle) available(ctx context.Context, it *item) (bool, error) {
 		}
 	}
 	return b.find(ctx, it, it.way.rewrites())
+}
+
+// neverKept refuses content that revision zero ran, and that had gone from its place by the time of adoption.
+func (b *Bundle) neverKept(it *item) error {
+	if b.replay == nil || !b.replay.byName[it.name].Lost {
+		return nil
+	}
+	return fmt.Errorf("%s %s was overwritten or deleted before the stack was adopted, so there is no copy or version of what that revision ran\n"+
+		"Upload the old content again, and apply", it.ref.Kind, it.source.Location)
 }
 
 // irretrievable says why a replayed content cannot be deployed again, or returns nil.

@@ -43,6 +43,9 @@ func (b *Bundle) Stage(ctx context.Context) (staged Staged, err error) {
 	if err := b.Obstacle(); err != nil {
 		return staged, err
 	}
+	if err := b.CopyCode(ctx); err != nil {
+		return staged, err
+	}
 	if b.deployed != nil {
 		if obstacle, err := b.Stranded(ctx, *b.deployed); obstacle != nil || err != nil {
 			return staged, cmp.Or(obstacle, err)
@@ -128,6 +131,10 @@ func (s *stager) stage(ctx context.Context, it *item) (trigger.Location, error) 
 		}
 		return s.copyBytes(ctx, body)
 	}
+	return s.copyCode(ctx, it)
+}
+
+func (s *stager) copyCode(ctx context.Context, it *item) (trigger.Location, error) {
 	return s.copy(ctx, it.content.SHA256, func(w io.Writer) error { return s.loader.Reader.Copy(ctx, w, it.origin(), it.content) })
 }
 

@@ -23,7 +23,9 @@ func (b *Bundle) stampUnpinned(ctx context.Context) ([]Unpinned, error) {
 	for it := range b.root.all() {
 		loc := it.source.Location
 		seen := func(o Unpinned) bool { return o.Bucket == loc.Bucket && o.Key == loc.Key && o.ETag == it.content.ETag }
-		if it.way != loose || loc.Scheme != trigger.S3 || slices.ContainsFunc(objects, seen) {
+		// The rollback of an update that first pins code reads its old place.
+		_, wasLoose := b.use.Memory.Loose[it.looseKey()]
+		if it.way != loose && (!wasLoose || !it.tracked || it.isTemplate() || b.replay != nil) || loc.Scheme != trigger.S3 || slices.ContainsFunc(objects, seen) {
 			continue
 		}
 		now, err := b.loader.Reader.Stat(ctx, it.source)

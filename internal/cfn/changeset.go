@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -140,4 +141,21 @@ func (c Client) deleteChangeSet(ctx context.Context, in *cloudformation.CreateCh
 			return err
 		}
 	}
+}
+
+// HasChangeSet reports whether the stack has any change set, even one that failed.
+func (c Client) HasChangeSet(ctx context.Context, stack *Stack) (bool, error) {
+	for pages := cloudformation.NewListChangeSetsPaginator(c.api, &cloudformation.ListChangeSetsInput{StackName: &stack.ID}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return false, awsclient.Explain(err)
+		}
+		// Emulators list those of every stack.
+		if slices.ContainsFunc(page.Summaries, func(s types.ChangeSetSummary) bool {
+			return s.StackName == nil || *s.StackName == stack.Name
+		}) {
+			return true, nil
+		}
+	}
+	return false, nil
 }

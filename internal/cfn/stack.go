@@ -36,6 +36,9 @@ type Stack struct {
 	// Updated is zero until the first update, and on some emulators.
 	Created, Updated time.Time
 	Parameters       map[string]string
+	// Resolved holds the values that SSM-typed parameters were deployed with, by their names in SSM.
+	Resolved         map[string]string
+	Capabilities     []string
 	Tags             map[string]string
 	Outputs          map[string]string
 	RoleARN          string
@@ -59,8 +62,16 @@ func fromDescription(d types.Stack) *Stack {
 		ID: aws.ToString(d.StackId), Name: aws.ToString(d.StackName), Description: aws.ToString(d.Description),
 		Status: d.StackStatus, Reason: aws.ToString(d.StackStatusReason),
 		Created: aws.ToTime(d.CreationTime), Updated: aws.ToTime(d.LastUpdatedTime),
-		Parameters: parameterMap(d.Parameters), Tags: tagMap(d.Tags), Outputs: map[string]string{},
+		Parameters: parameterMap(d.Parameters), Tags: tagMap(d.Tags), Outputs: map[string]string{}, Resolved: map[string]string{},
 		RoleARN: aws.ToString(d.RoleARN), NotificationARNs: d.NotificationARNs, Protected: d.EnableTerminationProtection,
+	}
+	for _, p := range d.Parameters {
+		if value := aws.ToString(p.ResolvedValue); value != "" && value != NoEchoValue {
+			s.Resolved[aws.ToString(p.ParameterValue)] = value
+		}
+	}
+	for _, c := range d.Capabilities {
+		s.Capabilities = append(s.Capabilities, string(c))
 	}
 	for _, o := range d.Outputs {
 		s.Outputs[aws.ToString(o.OutputKey)] = aws.ToString(o.OutputValue)
@@ -178,4 +189,15 @@ func (c Client) Protect(ctx context.Context, id string, on bool) error {
 func (c Client) SetPolicy(ctx context.Context, id, policy string) error {
 	_, err := c.api.SetStackPolicy(ctx, &cloudformation.SetStackPolicyInput{StackName: &id, StackPolicyBody: &policy})
 	return awsclient.Explain(err)
+}
+
+// Policy returns the stack policy. It is empty if there is none, or if reading it is not allowed.
+func (c Client) Policy(ctx context.Context, id string) (string, error) {
+	out, err := c.api.GetStackPolicy(ctx, &cloudformation.GetStackPolicyInput{StackName: &id})
+	if IsRefusal(err) {
+		return "", nil
+	} else if err != nil {
+		return "", awsclient.Explain(err)
+	}
+	return aws.ToString(out.StackPolicyBody), nil
 }

@@ -3,7 +3,6 @@ package stack
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/restack/restack/internal/bundle"
 	"github.com/restack/restack/internal/resource"
@@ -26,6 +25,7 @@ func (o *observer) followContent(ctx context.Context) error {
 	}
 	o.merged = o.Merge(o.bundle.Summary, o.view, live, o.state.Deployed, o.state.Managed.Parameters)
 	o.obs.Revision.Kept, o.obs.Notes = o.merged.Values, append(o.obs.Notes, o.merged.Notes()...)
+	o.state.Content.Distrust(o.view.Record.Failure)
 	if err := o.bundle.Follow(ctx, bundle.Use{Parameters: o.Values(o.merged), StackName: o.Name, Memory: o.state.Content}); err != nil {
 		return err
 	}
@@ -35,30 +35,28 @@ func (o *observer) followContent(ctx context.Context) error {
 	return err
 }
 
-// adoptContent is for a stack that restack has no record of deploying. It reports whether that runs this revision.
-func (o *observer) adoptContent() bool {
-	o.diffAgainstLive()
-	if pins := o.bundle.Pins(); len(pins) > 0 && !strings.HasPrefix(o.obs.Token, resource.TokenPrefix) {
-		o.obs.Notes = append(o.obs.Notes, "the first apply pins content, and so updates "+strings.Join(pins, ", "))
-	}
-	runs := o.obs.Runs(o.obs.Revision.Inputs)
-	if runs {
-		o.state.Content = o.bundle.Remember()
-	}
-	return runs
-}
-
-// stranded looks for changed code that no update can deploy.
+// stranded adopts a stack that runs this revision, and otherwise looks for changed code that no update can deploy.
 func (o *observer) stranded(ctx context.Context) (obstacle, err error) {
-	if o.stack == nil || o.view.Record.Applied == nil && o.adoptContent() {
+	if o.stack == nil {
 		return nil, nil
 	}
+	if runs, err := o.adoptContent(ctx); runs || err != nil {
+		return nil, err
+	}
 	return o.bundle.Stranded(ctx, bundle.Deployed{
-		Since:      resource.LastDeployed(o.view.Record, cmp.Or(o.stack.Updated, o.stack.Created)),
+		Since:      resource.LastDeployed(o.view.Record, o.since()),
 		Parameters: resource.LiveValues(o.stack.Parameters), Force: o.view.Force,
 		Template: func(ctx context.Context) (*template.Template, error) {
-			body, err := o.client.Template(ctx, o.stack.ID)
+			body, err := o.liveTemplate(ctx)
 			return resource.ParseDeployed(body), err
 		},
 	})
+}
+
+// liveTemplate asks for the deployed template at most once.
+func (o *observer) liveTemplate(ctx context.Context) (_ []byte, err error) {
+	if o.body == nil {
+		o.body, err = o.client.Template(ctx, o.stack.ID)
+	}
+	return o.body, err
 }

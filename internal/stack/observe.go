@@ -47,6 +47,12 @@ type observer struct {
 	stack *cfn.Stack
 	// wreck is a stack whose first create failed, and which must go first.
 	wreck *cfn.Stack
+	// empty says that the wreck is instead one that another tool left with nothing in it.
+	empty bool
+	// last is nil unless the stack has no applied revision, and runs what an operation deployed in full.
+	last *cfn.Deployment
+	// body is the deployed template, once it has been read.
+	body []byte
 	// stuck is set if a failed rollback must be continued first.
 	stuck  bool
 	bundle *bundle.Bundle
@@ -74,8 +80,8 @@ func (o *observer) observe(ctx context.Context) (err error) {
 	if err := o.readStack(ctx); err != nil {
 		return err
 	}
-	o.obs.Revision.Inputs = append(o.obs.Revision.Inputs,
-		o.Inputs(o.view, map[string]reconcile.Text{"role_arn": o.RoleARN, "notification_arns": joined(o.NotificationARNs)})...)
+	o.obs.Revision.Inputs = append(o.obs.Revision.Inputs, o.Inputs(o.view, o.ownInputs())...)
+	o.giveBack()
 	if o.bundle != nil {
 		if err := o.followContent(ctx); err != nil {
 			return err
@@ -96,19 +102,38 @@ func (o *observer) observe(ctx context.Context) (err error) {
 	}
 	o.obs.Settings = o.view.Hash(fmt.Sprint(o.Protection != nil, aws.ToBool(o.Protection), o.Policy.Value))
 	o.obs.Exists, o.obs.Prepare = o.stack != nil, o.prepare
+	if o.empty {
+		// A stored request to delete it is withdrawn once it has a change set.
+		o.obs.Stamp, o.obs.Prepare = o.obs.Stamp+" empty", o.prepareReplacement
+	}
 	o.obs.Live = o.state.live(cmp.Or(o.stack, o.wreck), o.view.Record.Values, o.obs.Secrets)
 	return nil
 }
 
 // replaySettings takes the stack's own inputs from the revision that is replayed, if any.
 func (o *observer) replaySettings() {
-	o.RoleARN = resource.Replayed(o.view, "role_arn", o.RoleARN)
+	o.RoleARN = resource.Replayed(o.view, roleInput, o.RoleARN)
 	today := joined(o.NotificationARNs)
-	if arns := resource.Replayed(o.view, "notification_arns", today); arns != today {
-		o.NotificationARNs = nil
-		for arn := range strings.FieldsFuncSeq(arns.Value, func(r rune) bool { return r == ',' }) {
-			o.NotificationARNs = append(o.NotificationARNs, reconcile.Text{Value: arn, Secret: arns.Secret, Unknown: arns.Unknown})
-		}
+	if arns := resource.Replayed(o.view, notifyInput, today); arns != today {
+		o.notify(arns)
+	}
+}
+
+func (o *observer) notify(arns reconcile.Text) {
+	o.NotificationARNs = nil
+	for arn := range strings.FieldsFuncSeq(arns.Value, func(r rune) bool { return r == ',' }) {
+		o.NotificationARNs = append(o.NotificationARNs, reconcile.Text{Value: arn, Secret: arns.Secret, Unknown: arns.Unknown})
+	}
+}
+
+// giveBack has a rollback restore what others had set, and restack has overwritten since.
+func (o *observer) giveBack() {
+	settings := o.GiveBack(o.view.Replay, o.state.Managed.names())
+	if role, ok := settings[roleInput]; ok {
+		o.RoleARN = reconcile.Text{Value: role}
+	}
+	if arns, ok := settings[notifyInput]; ok {
+		o.notify(reconcile.Text{Value: arns})
 	}
 }
 

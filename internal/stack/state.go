@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/restack/restack/internal/awsclient"
@@ -35,6 +34,7 @@ type state struct {
 	// Deployed describes the template that the stack had when it was last seen.
 	Deployed resource.Deployed `json:"deployed,omitzero"`
 	Content  bundle.Memory     `json:"content,omitzero"`
+	Met      resource.Met      `json:"met,omitzero"`
 	// Tree is what restack last deployed.
 	Tree tree `json:"tree,omitzero"`
 	// Continued is set once a failed rollback has been continued in vain.
@@ -77,10 +77,10 @@ func (m managed) values(s *cfn.Stack, fingerprint string) map[string]string {
 		values["tags."+key] = s.Tags[key]
 	}
 	if m.Role {
-		values["role_arn"] = s.RoleARN
+		values[roleInput] = s.RoleARN
 	}
 	if m.Notify {
-		values["notification_arns"] = strings.Join(slices.Sorted(slices.Values(s.NotificationARNs)), ",")
+		values[notifyInput] = topics(s)
 	}
 	return values
 }

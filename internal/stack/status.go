@@ -85,8 +85,7 @@ func (o *observer) judge(ctx context.Context) (bool, error) {
 		}
 		return false, o.judgeWreck(ctx, "Its creation failed, and restack did not start it. Delete it, if nothing in it is needed: "+cli("delete-stack"))
 	case types.StackStatusReviewInProgress:
-		o.unusable("It only holds a change set. Execute that, or delete the stack: " + cli("delete-stack"))
-		return false, nil
+		return false, o.judgeReview(ctx, cli("delete-stack"))
 	case types.StackStatusDeleteFailed:
 		o.unusable("Mend or retain what could not be deleted, then run: " + cli("delete-stack"))
 		return false, nil
@@ -129,7 +128,7 @@ func (o *observer) judgeWreck(ctx context.Context, advice string) error {
 func (o *observer) compare(ctx context.Context) error {
 	st, rec := &o.state, o.view.Record
 	if seen := mark(o.stack); seen != st.Seen {
-		body, err := o.client.Template(ctx, o.stack.ID)
+		body, err := o.liveTemplate(ctx)
 		if err != nil {
 			return err
 		}
@@ -141,28 +140,11 @@ func (o *observer) compare(ctx context.Context) error {
 	}
 	switch halfway := rec.Doubt != "" && strings.HasSuffix(string(o.stack.Status), "_FAILED"); {
 	case rec.Applied == nil:
-		return o.adopt(ctx)
+		return o.readHistory(ctx)
 	case st.Baseline == nil:
 		o.obs.Outside = append(o.obs.Outside, store.Reason{Input: "the stack that restack deployed was deleted, and this is another"})
 	case st.Seen != st.Left && !halfway: // where restack's own operation has stopped, differences are not other people's
 		o.obs.Outside = append(o.obs.Outside, resource.Changed(st.Baseline, st.Managed.values(o.stack, st.Deployed.Fingerprint), rec.Applied, o.view.Hash)...)
 	}
 	return nil
-}
-
-// adopt lets the engine see whether the stack already runs this revision.
-func (o *observer) adopt(ctx context.Context) (err error) {
-	if o.stuck || strings.HasSuffix(string(o.stack.Status), "_FAILED") {
-		return nil
-	}
-	o.obs.Token, err = o.client.LastToken(ctx, o.stack.ID,
-		types.StackStatusCreateComplete, types.StackStatusUpdateComplete, types.StackStatusImportComplete)
-	if strings.HasPrefix(o.obs.Token, resource.TokenPrefix) && !o.Partial {
-		policy := o.state.Managed.Policy
-		o.state.Managed = o.managed()
-		o.state.Managed.Policy, o.state.Managed.Protection = policy, nil
-		o.state.Own = o.stack.ID
-		o.state.leave(o.stack, o.view.Hash)
-	}
-	return err
 }

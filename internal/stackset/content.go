@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/restack/restack/internal/bundle"
+	"github.com/restack/restack/internal/cfn"
 	"github.com/restack/restack/internal/resource"
 	"github.com/restack/restack/internal/template"
 )
@@ -16,6 +17,7 @@ func (o *observer) followContent(ctx context.Context) error {
 	o.obs.Revision.Kept, o.obs.Notes = o.merged.Values, append(o.obs.Notes, o.merged.Notes()...)
 	// An update also reaches the instances that have left the lists.
 	spread := &bundle.Spread{Regions: resource.Union(o.Targets.Regions, each(o.instances, regionOf))}
+	o.state.Content.Distrust(o.view.Record.Failure)
 	if err := o.bundle.Follow(ctx, bundle.Use{Parameters: o.Values(o.merged), Memory: o.state.Content, Spread: spread}); err != nil {
 		return err
 	}
@@ -27,16 +29,14 @@ func (o *observer) followContent(ctx context.Context) error {
 
 // stranded adopts the content of a set that runs this revision, and otherwise looks for changed code that no update can deploy.
 func (o *observer) stranded(ctx context.Context) (obstacle, err error) {
-	if len(o.operations) == 0 {
+	if !o.obs.Exists {
 		return nil, nil
 	}
-	if o.view.Record.Applied == nil && o.obs.Runs(o.obs.Revision.Inputs) {
-		o.state.Own, o.state.Managed, o.state.Content = o.set.ID, o.managed(), o.bundle.Remember()
-		o.state.leave(&o.set, o.view.Hash)
-		return nil, nil
+	if runs, err := o.adoptContent(ctx); runs || err != nil || len(o.operations) == 0 {
+		return nil, err
 	}
 	return o.bundle.Stranded(ctx, bundle.Deployed{
-		Since: resource.LastDeployed(o.view.Record, o.lastDefined()), Parameters: resource.LiveValues(o.set.Parameters), Force: o.view.Force,
+		Since: resource.LastDeployed(o.view.Record, o.lastDefined().Created), Parameters: resource.LiveValues(o.set.Parameters), Force: o.view.Force,
 		Template: func(context.Context) (*template.Template, error) {
 			return resource.ParseDeployed([]byte(o.set.Template)), nil
 		},
@@ -44,6 +44,9 @@ func (o *observer) stranded(ctx context.Context) (obstacle, err error) {
 }
 
 // lastDefined passes over the operations that only added or removed instances.
-func (o *observer) lastDefined() time.Time {
-	return cmp.Or(lastUpdate(o.operations), &o.operations[len(o.operations)-1]).Created
+func (o *observer) lastDefined() *cfn.SetOperation {
+	if len(o.operations) == 0 {
+		return &cfn.SetOperation{Created: time.Now().Add(time.Second)} // it runs nowhere, so no content is too new
+	}
+	return cmp.Or(lastUpdate(o.operations), &o.operations[len(o.operations)-1])
 }

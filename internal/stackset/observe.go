@@ -57,8 +57,8 @@ func (o *observer) observe(ctx context.Context) (err error) {
 		return err
 	}
 	o.state.Access = access{o.Session.Identity, o.CallAs, o.Preferences, o.Timeouts.Delete}
-	o.obs.Revision.Inputs = append(o.obs.Revision.Inputs,
-		o.Inputs(o.view, map[string]reconcile.Text{adminRoleInput: o.AdminRole, executionRoleInput: o.ExecutionRole, roleTemplateInput: o.RoleTemplate})...)
+	o.obs.Revision.Inputs = append(o.obs.Revision.Inputs, o.Inputs(o.view, o.ownInputs())...)
+	o.giveBack()
 	if o.bundle != nil {
 		if err := o.followContent(ctx); err != nil {
 			return err

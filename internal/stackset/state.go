@@ -28,6 +28,7 @@ type state struct {
 	Baseline map[string]string `json:"baseline,omitempty"`
 	Deployed resource.Deployed `json:"deployed,omitzero"`
 	Content  bundle.Memory     `json:"content,omitzero"`
+	Met      resource.Met      `json:"met,omitzero"`
 	// Vacant lists each unit/region that was deployed to and shows no instance, as an empty unit does.
 	Vacant []string `json:"vacant,omitempty"`
 	Cover  cover    `json:"cover,omitzero"`
