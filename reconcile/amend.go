@@ -126,7 +126,7 @@ func notice(rec *store.Record, obs *Observation) bool {
 func accept(rec *store.Record, revision store.Revision, replays string) bool {
 	if rec.Applied == nil {
 		// It takes the place of any revision zero that was noted while the config differed.
-		revision.Adopted, rec.Revisions = true, nil
+		rec.Revisions = nil
 		addHistory(rec, store.Entry{Action: store.None, Result: store.Adopted, Digest: revision.Digest})
 	} else if revision.Adopted = rec.Applied.Adopted; rec.Failure == nil && slices.EqualFunc(rec.Applied.Contents, revision.Contents, samePlace) &&
 		slices.Equal(rec.Applied.Sources, revision.Sources) && maps.Equal(rec.Applied.Kept, revision.Kept) {

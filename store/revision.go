@@ -46,6 +46,8 @@ type Content struct {
 	Version string `json:"version,omitempty"`
 	Region  string `json:"region,omitempty"`
 	Size    int64  `json:"size,omitempty"`
+	// InPlace says that the resource already ran these bytes from Location, with no pin.
+	InPlace bool `json:"in_place,omitempty"`
 	// Lost says that the bytes which the resource ran had been overwritten or deleted before it was adopted.
 	Lost bool `json:"lost,omitempty"`
 	// Reason says why it is not tracked, or not pinned.

@@ -188,6 +188,7 @@ func (b *Bundle) Describe(r *store.Revision) {
 		if it.tracked {
 			c.ETag, c.SHA256 = it.content.ETag, it.content.SHA256
 			c.Version, c.Region, c.Size = it.content.Version, it.content.Region, it.content.Size
+			c.InPlace = b.use.Memory.Loose[it.looseKey()] == c.SHA256
 			if it.way == byVersion && it.source.Location.Version == "" {
 				c.Version = cmp.Or(b.use.Memory.Versions[it.versionKey()], c.Version)
 			}

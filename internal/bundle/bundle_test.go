@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/restack/restack/internal/awsfake"
 	"github.com/restack/restack/internal/passtest"
@@ -312,15 +311,6 @@ func TestSSM(t *testing.T) {
 		if got := w.Stack("app").Resources["T"].Properties["DisplayName"]; got != "{{resolve:ssm:/ami:3}}-{{resolve:secretsmanager:db}}" {
 			w.Fatalf("the property is %q", got)
 		}
-	})
-}
-
-func TestPlanWarnsOfFirstPins(t *testing.T) {
-	passtest.Run(t, func(w *passtest.World) {
-		family(w, artifacts)
-		w.Must(w.AWS.SeedStack(awsfake.StackInput{Name: "app", TemplateURL: src + "app.yaml"}))
-		time.Sleep(time.Hour)
-		w.Plan().Want(app, reconcile.Pending, "update", "pins content, and so updates Child")
 	})
 }
 

@@ -33,6 +33,9 @@ func (b *Bundle) Compare(ctx context.Context, live *Bundle) (Comparison, error) 
 	c := &comparer{Bundle: b, live: live, Comparison: Comparison{Memory: b.Remember()}}
 	err := c.template(ctx, b.root, live.root)
 	slices.Reverse(c.Diffs) // parents first
+	if m := c.Memory; len(m.Readable)+len(m.Versions)+len(m.Loose) == 0 {
+		c.Memory = Memory{} // as it reads back from a record
+	}
 	return c.Comparison, err
 }
 
@@ -109,12 +112,19 @@ func (c *comparer) texts(ctx context.Context, it, was *item, pins map[string]tem
 	d := reconcile.Diff{Name: it.source.Location.String(), New: plainText(body)}
 	if was != nil && was.tracked {
 		old, err := c.live.text(ctx, was)
-		if err != nil || c.sameText(it, body, old) {
+		if err != nil {
 			return err
 		}
-		if d.Old = plainText(old); d.Old == d.New {
-			d.Name += " (AWS does not return the characters that are not ASCII, so they may differ)"
+		if it == c.root {
+			old = c.live.running.body()
 		}
+		if c.sameText(it, body, old) {
+			if !c.live.running.hasValuesOf(was) {
+				c.Moved = append(c.Moved, it.name)
+			}
+			return nil
+		}
+		d.Old = plainText(old)
 	} else if was != nil {
 		d.Name += " (the old text is not stored)"
 	}
@@ -125,13 +135,10 @@ func (c *comparer) texts(ctx context.Context, it, was *item, pins map[string]tem
 }
 
 func (c *comparer) sameText(it *item, body, old []byte) bool {
-	if it != c.root {
-		return string(body) == string(old) || template.Like(body, old) == template.Same
-	}
-	r := c.live.running
-	likeness := template.Like(body, r.body())
-	// A file's time is not trusted.
-	return likeness == template.Same || likeness == template.Alike && it.source.Location.Scheme == trigger.S3 && r.before(it.content.Modified)
+	likeness := template.Like(body, old)
+	// Where AWS has not returned every character, the time decides. A file's is not trusted.
+	return likeness == template.Same ||
+		likeness == template.Alike && it == c.root && it.source.Location.Scheme == trigger.S3 && c.live.running.before(it.content.Modified)
 }
 
 // pinned goes without the pins if they do not fit, which shows as a difference.

@@ -31,9 +31,6 @@ func (b *Bundle) Remember() Memory {
 	for it := range b.root.all() {
 		switch it.way {
 		case loose:
-			if b.wantsCopy(it) {
-				m.Copied = keyOf(b.bucket.Name)
-			}
 			m.Loose[it.looseKey()] = it.content.SHA256
 		case byVersion:
 			m.Versions[it.versionKey()] = it.content.Version

@@ -139,7 +139,7 @@ func (b *Bundle) mayStay(it *item) bool {
 	if sum, known := b.use.Memory.Loose[it.looseKey()]; known && it.readOnce() {
 		return sum == it.content.SHA256
 	}
-	return b.replay != nil && b.replay.adopted && !b.replay.byName[it.name].Pinned && !slices.ContainsFunc(it.children, (*item).rewritten)
+	return b.replay != nil && b.replay.adopted && b.replay.byName[it.name].InPlace && !slices.ContainsFunc(it.children, (*item).rewritten)
 }
 
 func isTracked(it *item) bool { return it.tracked }

@@ -40,6 +40,16 @@ func (r *Running) hasValue(name, sum string, written time.Time) bool {
 	return r.before(written)
 }
 
+// hasValuesOf is hasValue for all the SSM parameters that decide what a template pulls in.
+func (r *Running) hasValuesOf(it *item) bool {
+	for name, v := range it.ssm {
+		if !r.hasValue(name, hashing.Bytes([]byte(v.Text)), v.Modified) {
+			return false
+		}
+	}
+	return true
+}
+
 // Live returns the bundle that a resource runs, or nil if its templates cannot be understood. It leaves
 // out, as lost, what has been written since it was deployed. b must have been followed.
 func (b *Bundle) Live(ctx context.Context, r Running) (*Bundle, error) {
@@ -68,7 +78,7 @@ func (b *Bundle) Live(ctx context.Context, r Running) (*Bundle, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	live.use.Memory.Loose = live.codeInPlace()
+	live.use.Memory.Loose = live.unpinned()
 	live.plan(live.editable())
 	return live, nil
 }
@@ -82,14 +92,10 @@ func (b *Bundle) dropIfRewritten(it *item) {
 
 func (b *Bundle) runs(it *item) bool {
 	r, loc := b.running, it.source.Location
-	for name, v := range it.parent.ssm {
-		// Such a value may be what leads to it.
-		if !r.hasValue(name, hashing.Bytes([]byte(v.Text)), v.Modified) {
-			return false
-		}
-	}
 	sum, known := b.use.Memory.Loose[keyOf(it.name, it.place())]
 	switch {
+	case !r.hasValuesOf(it.parent):
+		return false
 	case loc.Version != "", isCopy(loc):
 		return true
 	case known && it.readOnce():
@@ -100,12 +106,12 @@ func (b *Bundle) runs(it *item) bool {
 	return r.before(it.content.Modified)
 }
 
-// codeInPlace adds to what was known before, in the form of Memory.Loose.
-func (b *Bundle) codeInPlace() map[string]string {
+// unpinned adds what the resource names by its place alone to Memory.Loose.
+func (b *Bundle) unpinned() map[string]string {
 	all := map[string]string{}
 	maps.Copy(all, b.use.Memory.Loose)
 	for it := range b.root.all() {
-		if it.tracked && it.readOnce() && it.way != leftAlone && it.source.Location.Version == "" {
+		if it.tracked && it != b.root && it.way != leftAlone && it.source.Location.Version == "" {
 			all[it.looseKey()] = it.content.SHA256
 		}
 	}

@@ -52,6 +52,7 @@ func (b *Bundle) Stage(ctx context.Context) (staged Staged, err error) {
 		}
 	}
 	staged.Memory = b.Remember()
+	b.NoteCopies(&staged.Memory)
 	staged.Unpinned, err = b.stampUnpinned(ctx)
 	return staged, err
 }

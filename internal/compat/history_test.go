@@ -167,7 +167,7 @@ func live(w *passtest.World) {
 
 	apply := (*reconcile.Engine).Apply
 	w.Must(w.AWS.SeedStack(awsfake.StackInput{Name: "adopted", Template: topic(1), Parameters: map[string]string{"Note": "kept"}}))
-	w.Pass(apply, only("stack.adopted")).Want("stack.adopted", reconcile.Converged, store.Update, "keeps the deployed value")
+	w.Pass(apply, reconcile.Pass{Addresses: []string{"stack.adopted"}, Force: true}).Want("stack.adopted", reconcile.Converged, store.Update, "keeps the deployed value")
 	w.Pass(with(w, soloRecipe, apply), reconcile.Pass{}).Want(solo, reconcile.Converged, store.Create)
 	first := []string{
 		"stack.app", "stack.back", "stack.held", "stack.paused", "stack.failed", "stack.local", "stack_set.fleet",

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/restack/restack/internal/config"
@@ -157,6 +158,9 @@ func TestKindsWriteTheSameFields(t *testing.T) {
 		live(w)
 		got := leaves(w, dumpOf(w, w.State()))
 		for path, want := range leaves(w, read(w.T, stored+"dump.json")) {
+			if strings.HasPrefix(path, "/records/stack.adopted/history/0/reasons/1/") {
+				continue // a stack that matches is now updated only for one reason, --force
+			}
 			if value, ok := got[path]; !ok {
 				w.Errorf("%s is no longer written, so what is stored there would be lost", path)
 			} else if compared.MatchString(path) && value != want {

@@ -87,10 +87,7 @@ func TestGrandchildAndZipAreDeployed(t *testing.T) {
 			if got := aws.ToString(fn.Configuration.CodeSha256); got != base64.StdEncoding.EncodeToString(want[:]) {
 				t.Errorf("CodeSha256 is %s, want %x", got, want)
 			}
-			// moto's events bear no token, so with no state the stack is adopted by an update.
-			if !forgetful {
-				w.wantWrites(deploy())
-			}
+			w.wantWrites(deploy())
 		})
 	}
 }

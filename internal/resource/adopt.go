@@ -70,12 +70,14 @@ func (a Adoption) Adopt(ctx context.Context) (runs bool, err error) {
 	a.Bundle.Redescribe(&a.Obs.Revision)
 	found.Differences, a.Obs.Found = append(a.contentReasons(c.Moved), found.Differences...), found
 	if runs = vouched || len(found.Differences) == 0; runs {
-		*a.Memory, *a.Met, found.Differences = c.Memory, Met{}, nil
+		*a.Memory, *a.Met, found.Differences, a.Obs.Revision.Adopted = c.Memory, Met{}, nil, true
 		a.copyCode()
 		return true, nil
 	}
-	if met.Moved = c.Moved; met.Operation != a.Met.Operation {
+	if met.Operation != a.Met.Operation {
 		found.Revision = a.zero(live)
+	}
+	if uncopied := live.NoteCopies(a.Memory); uncopied || found.Revision != nil {
 		a.Obs.Preserve = func(ctx context.Context) error {
 			if err := live.CopyCode(ctx); err != nil {
 				return preserving(err)
@@ -83,6 +85,7 @@ func (a Adoption) Adopt(ctx context.Context) (runs bool, err error) {
 			return preserving(live.Keep(ctx, a.View.Blobs, nil))
 		}
 	}
+	met.Moved = c.Moved
 	*a.Met = met
 	return false, nil
 }
@@ -119,7 +122,7 @@ func (a Adoption) compare(ctx context.Context, vouched bool) (live *bundle.Bundl
 }
 
 func (a Adoption) inputsHash() string {
-	var fields []string
+	fields := []string{a.Content.ArtifactBucket}
 	for _, in := range a.Obs.Revision.Inputs {
 		fields = append(fields, hashing.Fields(in.Name, in.Value, in.Label))
 	}

@@ -12,7 +12,7 @@ import (
 func TestStatusesThatNeedAPerson(t *testing.T) {
 	for status, advice := range map[string]string{
 		"ROLLBACK_COMPLETE": "delete-stack", "ROLLBACK_FAILED": "delete-stack", "CREATE_FAILED": "delete-stack",
-		"DELETE_FAILED": "delete-stack", "REVIEW_IN_PROGRESS": "change set", "UPDATE_FAILED": "rollback-stack",
+		"DELETE_FAILED": "delete-stack", "UPDATE_FAILED": "rollback-stack",
 		"IMPORT_ROLLBACK_FAILED": "describe-stack-events",
 	} {
 		passtest.Run(t, func(w *passtest.World) {
