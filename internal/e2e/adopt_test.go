@@ -35,8 +35,8 @@ func TestAdoptionKeepsNoEchoParameter(t *testing.T) {
 	w.check(err)
 
 	// The second update shows that the key is still kept once there is a record.
-	for range 2 {
-		template = revised(template)
+	for i := range 2 {
+		template += fmt.Sprintf("  Extra%d: {Type: String, Default: a}\n", i)
 		got := w.run("deploy", name, w.upload("vendor/api.yaml", template))
 		form := w.wantWrites(got, "UpdateStack")[0].Form
 		const member = "Parameters.member.1."
