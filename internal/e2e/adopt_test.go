@@ -36,7 +36,7 @@ func TestAdoptionKeepsNoEchoParameter(t *testing.T) {
 
 	// The second update shows that the key is still kept once there is a record.
 	for i := range 2 {
-		template += fmt.Sprintf("  Extra%d: {Type: String, Default: a}\n", i)
+		template = strings.Replace(template, "Resources:\n", fmt.Sprintf("Resources:\n  Extra%d: {Type: AWS::SNS::Topic}\n", i), 1)
 		got := w.run("deploy", name, w.upload("vendor/api.yaml", template))
 		form := w.wantWrites(got, "UpdateStack")[0].Form
 		const member = "Parameters.member.1."
