@@ -33,8 +33,8 @@ func (b *Bundle) Compare(ctx context.Context, live *Bundle) (Comparison, error) 
 	c := &comparer{Bundle: b, live: live, Comparison: Comparison{Memory: b.Remember()}}
 	err := c.template(ctx, b.root, live.root)
 	slices.Reverse(c.Diffs) // parents first
-	if m := c.Memory; len(m.Readable)+len(m.Versions)+len(m.Loose) == 0 {
-		c.Memory = Memory{} // as it reads back from a record
+	if m := &c.Memory; len(m.Versions)+len(m.Loose) == 0 {
+		m.Versions, m.Loose = nil, nil // as it reads back from a record
 	}
 	return c.Comparison, err
 }
