@@ -152,7 +152,8 @@ func (w writer) note(ctx context.Context, f finding) (finding, error) {
 			return f, err
 		}
 	}
-	if f.record.Applied == nil && rec.Applied != nil && f.look.obs.Keep != nil {
+	adopted, held := f.record.Applied == nil && rec.Applied != nil, rec.Hold != nil && rec.Hold != f.record.Hold
+	if (adopted || held) && f.look.obs.Keep != nil {
 		_ = f.look.obs.Keep(ctx) // without it only a diff or a rollback is poorer
 	}
 	return w.save(ctx, f, rec)

@@ -182,3 +182,17 @@ func TestRollbackOfAFailedInstanceFreesNoSibling(t *testing.T) {
 		wantAllConverged(w)
 	})
 }
+
+func TestBareRollbackAfterAFailedFirstUpdate(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.Must(w.AWS.CreateStack(awsfake.StackInput{Name: "a", Template: topic("theirs", "")}))
+		w.AWS.Wait()
+		time.Sleep(time.Minute)
+		w.Config(block("a", "disable_rollback = true"))
+		w.Put("a.yaml", topic("ours", "boom"))
+		w.Apply().Want("stack.a", failed, "update")
+		if w.Rollback("stack.a").Want("stack.a", converged, "update"); edition(w, "a") != "theirs" {
+			w.Fatalf("it runs %s", edition(w, "a"))
+		}
+	})
+}

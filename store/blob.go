@@ -114,6 +114,12 @@ func unusedBlobs(names []string, snapshot *Snapshot) []string {
 		if rec.Pending != nil {
 			revisions = append(revisions, rec.Pending.Revision)
 		}
+		if rec.Hold != nil {
+			revisions = append(revisions, rec.Hold.Revision)
+		}
+		if rec.Failure != nil {
+			revisions = append(revisions, rec.Failure.Revision)
+		}
 		for _, op := range rec.Abandoned {
 			revisions = append(revisions, op.Revision)
 		}

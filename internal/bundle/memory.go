@@ -19,6 +19,8 @@ type Memory struct {
 	Loose map[string]string `json:"loose,omitempty"`
 	// Copied is a hash of the bucket that has copies of the code which stays in place.
 	Copied string `json:"copied,omitempty"`
+	// Bucket is the artifact bucket, for a rollback with no config.
+	Bucket string `json:"bucket,omitempty"`
 }
 
 func keyOf(parts ...string) string {
@@ -28,6 +30,7 @@ func keyOf(parts ...string) string {
 // Remember returns the memory of the bundle if it is deployed as planned.
 func (b *Bundle) Remember() Memory {
 	m := Memory{Readable: slices.Compact(slices.Sorted(slices.Values(b.readable))), Versions: map[string]string{}, Loose: map[string]string{}}
+	m.Bucket = b.spec.ArtifactBucket
 	for it := range b.root.all() {
 		switch it.way {
 		case loose:

@@ -41,6 +41,8 @@ func (b *Bundle) plan(editable bool) {
 		root.way = byCopy
 	case root.source.Location.Scheme != trigger.S3:
 		root.way, root.reason = unsendable, fmt.Sprintf("it has %d bytes, and over %d CloudFormation reads a template only from S3", root.content.Size, inlineLimit)
+	case strings.HasPrefix(root.source.Location.Key, copyPrefix):
+		root.way = asWritten // a copy named by its hash cannot change
 	case b.use.Spread != nil:
 		root.way, root.reason = root.withoutPin("it is too large to send inline; " + noCopy)
 	case root.content.Version != "":

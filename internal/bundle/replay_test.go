@@ -96,9 +96,9 @@ func TestRollbackOfUnpinnedChild(t *testing.T) {
 	})
 }
 
-func TestRollbackUsesTodaysSecret(t *testing.T) {
+func TestRollbackKeepsTheDeployedSecret(t *testing.T) {
 	const head = "Parameters:\n  Word: {Type: String, NoEcho: true}\n  Size: {Type: String}\n" + resources
-	for today, want := range map[string]string{`, Word = "third-secret"`: "third-secret", "": "second-secret"} {
+	for _, today := range []string{`, Word = "second-secret"`, ""} {
 		passtest.Run(t, func(w *passtest.World) {
 			w.Put("v1.yaml", head+topic("one"))
 			configure(w, "s3://src/v1.yaml", `parameters = {Size = "1", Word = "first-secret"}`)
@@ -110,7 +110,7 @@ func TestRollbackUsesTodaysSecret(t *testing.T) {
 			configure(w, "s3://src/v2.yaml", `parameters = {Size = "2"`+today+`}`)
 			w.Rollback(app)
 			wantTopics(w, "one", "T")
-			if got := w.Stack("app").Parameters; got["Word"] != want || got["Size"] != "1" {
+			if got := w.Stack("app").Parameters; got["Word"] != "second-secret" || got["Size"] != "1" {
 				w.Fatalf("the parameters are %v", got)
 			}
 			w.Apply()

@@ -59,7 +59,7 @@ func (b *Bundle) Stage(ctx context.Context) (staged Staged, err error) {
 
 func (s *stager) stageRoot(ctx context.Context, staged *Staged) error {
 	root := s.root
-	if root.way == byVersion || root.way == loose {
+	if root.way == byVersion || root.way == loose || root.way == asWritten {
 		loc, err := s.inPlace(ctx, root)
 		staged.URL, staged.Fingerprint = objectURL(loc, s.session), root.summary.Fingerprint
 		return err

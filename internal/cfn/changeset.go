@@ -2,7 +2,6 @@ package cfn
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -40,7 +39,7 @@ func (e *PreviewError) Error() string { return e.Reason }
 // change set that it deletes again. A create is tried under another name, so
 // that no empty stack is ever in the way of the real one.
 func (c Client) Preview(ctx context.Context, name string, call Call) (changes []Change, err error) {
-	suffix := strings.ToLower(rand.Text()[:12])
+	suffix := previewSuffix()
 	in := &cloudformation.CreateChangeSetInput{
 		StackName: &name, ChangeSetName: aws.String(previewPrefix + suffix), ClientToken: aws.String(previewPrefix + suffix),
 		ChangeSetType: types.ChangeSetTypeUpdate, IncludeNestedStacks: aws.Bool(true),

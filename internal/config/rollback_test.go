@@ -309,3 +309,15 @@ func TestRollbackGoesToTheRecordsOwnPlace(t *testing.T) {
 		}
 	})
 }
+
+func TestRollbackFindsABucketThatAnOutputNamed(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.Put("base.yaml", "Resources: {Topic: {Type: 'AWS::SNS::Topic'}}\nOutputs: {Bucket: {Value: artifacts}}")
+		releasedTwice(w, "stack \"base\" { template = \"s3://src/base.yaml\" }\n"+strings.Replace(appWith(), `"artifacts"`, "stack.base.outputs.Bucket", 1))
+		w.Put("app.yaml", "Resources: {Topic: {Type: 'AWS::SNS::Topic'}}")
+		w.Put("fn.zip", "code 3")
+		w.Apply()
+		mustGoBack(w, noConfig, "stack.app", "")
+		wantRunning(w, "2 none none")
+	})
+}

@@ -70,7 +70,7 @@ func (r recalled) spec(ctx context.Context, rec *store.Record, st state) (Spec, 
 	for _, arn := range live.NotificationARNs {
 		spec.NotificationARNs = append(spec.NotificationARNs, reconcile.Text{Value: arn})
 	}
-	if spec.Content.ArtifactBucket == "" {
+	if spec.Content.ArtifactBucket = cmp.Or(spec.Content.ArtifactBucket, st.Content.Bucket); spec.Content.ArtifactBucket == "" {
 		var body []byte
 		body, err = client.Template(ctx, live.ID)
 		spec.Content.ArtifactBucket = resource.BucketOfCopies(body)

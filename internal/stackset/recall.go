@@ -43,8 +43,6 @@ func (r recalled) Observe(ctx context.Context, view reconcile.View) (*reconcile.
 		AdminRole: reconcile.Text{Value: live.AdminRole}, ExecutionRole: reconcile.Text{Value: live.ExecutionRole},
 	}
 	spec.Timeouts.Delete = st.Access.DeleteTimeout
-	if spec.Content.ArtifactBucket == "" {
-		spec.Content.ArtifactBucket = resource.BucketOfCopies([]byte(live.Template))
-	}
+	spec.Content.ArtifactBucket = cmp.Or(spec.Content.ArtifactBucket, st.Content.Bucket, resource.BucketOfCopies([]byte(live.Template)))
 	return r.kind.Bind(spec).Observe(ctx, view)
 }

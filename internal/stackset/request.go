@@ -97,7 +97,7 @@ func (o *observer) prepare(ctx context.Context, change reconcile.Change) (json.R
 	if len(r.Steps) == 0 && len(c.inoperable) > 0 {
 		return nil, errors.New(inoperableAdvice(c.inoperable, o.Name, o.state.Access, o.Session.Region))
 	}
-	return json.Marshal(r)
+	return json.Marshal(stored{r, resource.Overrun{CancelOnTimeout: o.CancelOnTimeout && o.obs.Exists}})
 }
 
 // holdsDiscarded reports whether the set has kept a failed definition that the config has left, which no new instance may get.
