@@ -55,6 +55,13 @@ var guards = []guard{
 	{"remember-abandoned", resume, "rec.Abandoned = append(", "_ = append(", engine},
 	{"late-arrival", "reconcile/look.go", `l.obs != nil && l.obs.Arrived != ""`, "false", engine},
 
+	// What is ours to delete, and what a rollback keeps out.
+	{"reread-claims", "reconcile/remove.go", "err != nil || !f.verdict.Go()", "err != nil", engine},
+	{"twin", "reconcile/facts.go", "p.twinOf(ctx, t, f)", "nil", engine},
+	{"twin-stays", "reconcile/orphan.go", "successors = append(successors, t)", "", engine},
+	{"bad-bytes", "reconcile/facts.go", "undoneIn(f.record, f.look.obs.Revision)", `""`, engine},
+	{"left-by-ancestor", "reconcile/ancestors.go", "leftBy(now, f.record, f.revision())", `""`, engine},
+
 	{"nil-preview", "reconcile/prepare.go", "return []Effect{unknown}, nil", "return nil, nil", engine},
 	{"future-time", retry, "case began.After(now.Add(clockSkew)):", "case false:", engine},
 	{"max-failures-trying", rules, "case len(b.Failed)+len(b.Trying) >= b.MaxFailures:", "case false:", engine},
