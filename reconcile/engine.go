@@ -101,6 +101,7 @@ func (e *Engine) Plan(ctx context.Context, opts Pass) ([]Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.spareTakenOver(ctx)
 	p.visitAll(ctx, batch)
 	p.sweep(ctx)
 	if p.Diff || p.Preview {
@@ -144,6 +145,7 @@ func (p *pass) apply(ctx context.Context) ([]Result, error) {
 }
 
 func (p *pass) beforeWrites(ctx context.Context) error {
+	p.spareTakenOver(ctx)
 	err := p.confirmPrune(ctx)
 	if err == nil && p.OnSurveyed != nil {
 		p.OnSurveyed()

@@ -38,6 +38,9 @@ func (p *pass) facts(ctx context.Context, t *task, f finding) verdict.Facts {
 		if facts.Write.Twin = p.twinOf(ctx, t, f); !facts.Write.GoesBack {
 			facts.Write.Undone = undoneIn(f.record, f.look.obs.Revision)
 		}
+		if f.record.Applied == nil {
+			facts.Write.Undone = p.undoneInBlock(t, f.look.obs.Revision)
+		}
 	}
 	facts.Ancestors = p.ancestors(ctx, t, f, facts.Write)
 	return facts

@@ -106,13 +106,13 @@ func (t *task) look(ctx context.Context, up upstream, view View, under store.Rol
 	rec := view.Record
 	obs, unreadable := t.observe(ctx, up, view)
 	l, err := look{forced: view.Force, under: under, stages: up.stages()}, unreadable
-	back := replay(rec, under, obs)
-	if back == nil && t.unsteered {
-		back = t.target
-	}
+	back := t.replay(rec, under, obs, up)
 	if view.Replay = cmp.Or(back, view.Replay); back != nil {
 		if obs, err = t.observe(ctx, up, view); err == nil {
 			l.replays, l.unreadable = back.Digest, unreadable
+		}
+		if err == nil && t.target != nil {
+			obs.Notes = append(obs.Notes, keptSecrets(*t.target, applied(rec))...)
 		}
 		if err == nil && under.To != "" {
 			obs.Notes = append(obs.Notes, rolledBackNote(under), howToEnd(rec, under))

@@ -59,14 +59,14 @@ func (p *pass) findOrphans(ctx context.Context) {
 
 // isEmpty reports whether the record only says why its resource has yet to be created.
 func isEmpty(rec *store.Record) bool {
-	return rec.ID == "" && rec.Applied == nil && rec.Pending == nil && rec.Hold == nil && len(rec.History)+len(rec.Abandoned) == 0
+	return rec.ID == "" && rec.Applied == nil && rec.Pending == nil && len(rec.History)+len(rec.Abandoned) == 0
 }
 
 // judgeOrphan says whether an orphan may be pruned.
 func judgeOrphan(s stored, claims verdict.Claims, users ...verdict.User) verdict.Verdict {
 	return verdict.Judge(verdict.Facts{
 		Address: s.record.Address, Intent: verdict.Prune, Record: s.record, Control: s.control,
-		Write: verdict.Write{Action: store.Delete}, Claims: claims, Users: users,
+		Write: verdict.Write{Action: store.Delete, Under: s.control.Rollback}, Claims: claims, Users: users,
 	})
 }
 
@@ -94,86 +94,12 @@ func (p *pass) orphanResult(ctx context.Context, o *orphan, ready ...Status) Res
 	return r
 }
 
-// successors lists the nodes that take an orphan's place, and are not ready to. The old one stays until the new one works.
-func (p *pass) successors(ctx context.Context, rec *store.Record, ready []Status) (users []verdict.User) {
-	successors := []*task{p.byAddress[rec.Address]}
-	for _, t := range p.uncreated() {
-		if slices.Contains(p.twins(ctx, t, t.finding().look), rec) {
-			successors = append(successors, t)
-		}
-	}
-	for _, t := range successors {
-		if t != nil && (!slices.Contains(ready, t.finding().status()) || t.role < consulted && t.record.Applied == nil) {
-			users = append(users, verdict.User{Address: t.Address, Use: verdict.Replaces})
-		}
-	}
-	return users
-}
-
 // orphanResults is for before any write.
 func (p *pass) orphanResults(ctx context.Context) (results []Result) {
 	for _, o := range p.orphans {
 		results = append(results, p.orphanResult(ctx, o, Converged, Pending, InProgress))
 	}
 	return results
-}
-
-// confirmPrune shows the caller the orphans, and the parts of resources that would go.
-func (p *pass) confirmPrune(ctx context.Context) error {
-	if p.Prune == nil {
-		return nil
-	}
-	var doomed []Result
-	for i, r := range p.orphanResults(ctx) {
-		if p.orphans[i].confirmed = r.Status == Pending; r.Status == Pending {
-			doomed = append(doomed, r)
-		}
-	}
-	for _, t := range p.tasks {
-		obs := t.finding().look.obs
-		if t.spared = obs == nil || len(obs.Surplus) == 0 || t.role < entailed; !t.spared {
-			r := t.result()
-			r.Notes = obs.Surplus
-			doomed = append(doomed, r)
-		}
-	}
-	if len(doomed) == 0 {
-		return nil
-	}
-	return p.Prune(doomed)
-}
-
-// settleOrphans comes last, so that what used an orphan has let go of it.
-func (p *pass) settleOrphans(ctx context.Context) ([]Result, error) {
-	for _, rec := range p.leftovers {
-		p.rewrite(ctx, rec, func(lock *store.Lock, now *store.Record) error { return lock.Delete(ctx, now) })
-	}
-	var keys []store.Key
-	var spared []Result
-	for _, o := range p.orphans {
-		r := p.orphanResult(ctx, o, Converged)
-		switch {
-		case r.Status == Pending && o.confirmed:
-			keys = append(keys, r.Key)
-			continue
-		case r.Status == Pending:
-			r = Recorded(&store.Record{Key: r.Key, Address: r.Address, Applied: o.record.Applied, Orphaned: true})
-		}
-		if p.Prune == nil || p.identity.Was != (store.Owner{}) {
-			r.History = p.markOrphan(ctx, o)
-		}
-		spared = append(spared, r)
-	}
-	if len(keys) == 0 {
-		return spared, nil
-	}
-	deleting, err := p.beginDeletion(ctx, p.Pass, pruning)
-	if err != nil {
-		return spared, err
-	}
-	deleting.identity = p.identity
-	deleted, err := deleting.deleteAll(ctx, keys)
-	return append(spared, deleted...), err
 }
 
 // markOrphan lets status tell an orphan from the state alone, and returns the entry that it added.

@@ -35,6 +35,9 @@ func TestWhatAnotherStateHasUpdatedIsSpared(t *testing.T) {
 				next := anotherState(w)
 				next.Config(config)
 				release(next, "a", "2")
+				if address == "stack.a" { // a set's update always has an effect
+					w.Apply()
+				}
 				w.Config("")
 				prune(w).Want(address, orphaned, "none", "another state has updated it since")
 				w.Destroy().Want(address, blocked, "none", "another state has updated it since")
@@ -138,5 +141,17 @@ func TestHoldOnARenameEndsWithItsTwin(t *testing.T) {
 		w.Apply().Want("stack.orders_db", held, "create")
 		w.Destroy("stack.orders")
 		w.Apply().Want("stack.orders_db", converged, "create")
+	})
+}
+
+func TestInstancesThatAnotherStateAddedAreSpared(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.Config(kinds["stack_set.a"])
+		release(w, "a", "1")
+		next := anotherState(w)
+		next.Config(strings.Replace(kinds["stack_set.a"], `"999999999999"`, `"999999999999", "888888888888"`, 1))
+		next.Apply()
+		prune(w).Want("stack_set.a", converged, "none", "another state has updated it")
+		w.Writes()
 	})
 }

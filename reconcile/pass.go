@@ -38,6 +38,8 @@ type pass struct {
 	orphans   []*orphan
 	leftovers []*store.Record
 	twinning  twinning
+	// undone holds, by block, the records that have been rolled back.
+	undone schedule.Once[map[string][]*store.Record]
 	// author is the keyed hash of Config.
 	author string
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/restack/restack/store"
 )
@@ -102,10 +101,10 @@ func (p *pass) planRollback(ctx context.Context, t *task, to string) (plan rollb
 		}
 	}
 	plan.task, plan.failure = t, f.record.Failure
-	if plan.target, err = earlier(f.record, cmp.Or(to, afterFailure(f.stored))); err != nil {
+	view, up := p.view(t, f, false), t.offers(false)
+	if plan.target, err = t.goal(f.record, cmp.Or(to, afterFailure(f.stored)), up); err != nil {
 		return plan, err
 	}
-	view, up := p.view(t, f, false), t.offers(false)
 	// What is left is what the config names now, which a later pass would otherwise deploy.
 	left := lastWanted(f.stored, plan.target).Inputs
 	if now, err := t.observe(ctx, up, view); err == nil && !now.Partial {
@@ -116,7 +115,7 @@ func (p *pass) planRollback(ctx context.Context, t *task, to string) (plan rollb
 	if err == nil && replayed.Wait == nil {
 		err = replayed.Obstacle
 	}
-	if names := differingInputs(left, plan.target.Inputs); err == nil && names != nil {
+	if names := t.ownInputs(differingInputs(left, plan.target.Inputs)); err == nil && names != nil {
 		list, _ := json.Marshal(names) // strings always encode
 		plan.control = store.Rollback{To: plan.target.Digest, Inputs: string(list)}
 		plan.control.Left = digestOfLeft(plan.control, left)
@@ -124,40 +123,15 @@ func (p *pass) planRollback(ctx context.Context, t *task, to string) (plan rollb
 	return plan, err
 }
 
-// endRollback ends one whose inputs have changed, even if they come back.
-func (w writer) endRollback(ctx context.Context, f finding) (finding, error) {
-	over := f.control.Rollback
-	f.control.Rollback = store.Rollback{}
-	return f, w.state.Steer(ctx, w.task.key, func(c *store.Control) {
-		if c.Rollback == over {
-			c.Rollback = store.Rollback{}
+// goal finds the revision to go back to. It passes over those that the live one has only followed a dependency's rollback from.
+func (t *task) goal(rec *store.Record, to string, up upstream) (store.Revision, error) {
+	if to == "" && rec.Applied != nil {
+		for _, r := range slices.Backward(rec.Revisions) {
+			isOwn := func(name string) bool { return !t.hasRolledBackSupplier(name, up) }
+			if len(up.rolledBack) > 0 && !r.Undone && r.Digest != currentRevision(rec) && slices.ContainsFunc(differingInputs(r.Inputs, rec.Applied.Inputs), isOwn) {
+				return r, nil
+			}
 		}
-	})
-}
-
-func leftNames(r store.Rollback) (names []string) {
-	_ = json.Unmarshal([]byte(r.Inputs), &names) // written by planRollback, and sealed since
-	return names
-}
-
-// rolledBackNote says what ends a rollback.
-func rolledBackNote(r store.Rollback) string {
-	return "it is rolled back, and other edits wait, until one of these changes: " + strings.Join(leftNames(r), ", ")
-}
-
-func digestOfLeft(r store.Rollback, inputs []store.Input) string {
-	names := leftNames(r)
-	return digest(slices.DeleteFunc(slices.Clone(inputs), func(in store.Input) bool { return !slices.Contains(names, in.Name) }))
-}
-
-// replay returns the revision to observe instead, if a rollback is still in
-// force given what the config names now. That is nil if it could not be read.
-func replay(rec *store.Record, r store.Rollback, now *Observation) *store.Revision {
-	if r.To == "" || now != nil && !now.Partial && digestOfLeft(r, now.Revision.Inputs) != r.Left {
-		return nil
 	}
-	if i := slices.IndexFunc(rec.Revisions, func(known store.Revision) bool { return known.Digest == r.To }); i >= 0 {
-		return &rec.Revisions[i]
-	}
-	return rec.Applied
+	return earlier(rec, to)
 }

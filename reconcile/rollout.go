@@ -89,7 +89,7 @@ func (p *pass) planRollouts() {
 			blocks[name] = &rollout{failed: newInputIndex(), trying: newInputIndex(), worked: map[input]bool{}, working: map[*task]bool{}}
 		}
 		t.rollout = blocks[name]
-		t.rollout.update(t, finding{stored: stored{record: t.record}})
+		t.rollout.update(t, finding{stored: stored{t.record, t.control}})
 	}
 }
 
@@ -126,13 +126,13 @@ func (r *rollout) note(t *task, f finding) {
 	}
 }
 
-// failedInputs lists what was new in the revision that has failed, or else in one that has been rolled back since.
+// failedInputs lists what was new in the revision that has failed, or else in the one that a rollback keeps out.
 func (f finding) failedInputs() []store.Input {
 	rec, wanted := f.record, f.look.digest()
 	var failed store.Revision
 	if last := len(rec.Revisions) - 1; rec.Failure != nil {
 		failed = rec.Failure.Revision
-	} else if last >= 0 && rec.Revisions[last].Undone {
+	} else if last >= 0 && rec.Revisions[last].Undone && f.control.Rollback.To != "" && !f.rollbackIsOver() {
 		failed = rec.Revisions[last]
 	} else {
 		return nil

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"path"
+	"reflect"
+	"slices"
 
+	"github.com/restack/restack/internal/addr"
 	"github.com/restack/restack/internal/schedule"
 	"github.com/restack/restack/internal/verdict"
 	"github.com/restack/restack/store"
@@ -16,7 +19,8 @@ type Scope struct {
 	// on record, with the number of its records that the nodes declare.
 	Identify func(declared map[store.Owner]int) Identity
 	// Elsewhere says how the command is aimed away from the record's place, or returns "".
-	Elsewhere func(context.Context, *store.Record) (string, error)
+	// dropped says that the record is known to have left a config that was aimed at it.
+	Elsewhere func(ctx context.Context, rec *store.Record, dropped bool) (string, error)
 }
 
 // Identity is a config as its records know it.
@@ -105,7 +109,7 @@ func (p *pass) claimsOn(ctx context.Context, rec *store.Record, askAWS bool) (c 
 		return c, nil
 	}
 	if p.Scope.Elsewhere != nil && !p.declared[rec.Key] {
-		if c.Aim, err = p.Scope.Elsewhere(ctx, rec); c.Aim != "" || err != nil {
+		if c.Aim, err = p.Scope.Elsewhere(ctx, rec, rec.Orphaned || p.mode != destroying && p.keepsKinOf(rec)); c.Aim != "" || err != nil {
 			return c, err
 		}
 	}
@@ -115,15 +119,17 @@ func (p *pass) claimsOn(ctx context.Context, rec *store.Record, askAWS bool) (c 
 	return c, err
 }
 
+// keepsKinOf reports whether the nodes still have an instance that was made together with rec.
+func (p *pass) keepsKinOf(rec *store.Record) bool {
+	return slices.ContainsFunc(p.tasks, func(t *task) bool {
+		return t.record.Version() != "" && addr.Block(t.record.Address) == addr.Block(rec.Address) && reflect.DeepEqual(t.record.Aim, rec.Aim)
+	})
+}
+
 // namesKey is also true of all that is given to Destroy with no scope, since the caller has then chosen by key.
 func (p *pass) namesKey(key store.Key) bool {
 	if p.mode == destroying && p.Scope.Elsewhere == nil && p.Scope.Identify == nil {
 		return true
 	}
-	for _, address := range p.Addresses {
-		if address == key.String() {
-			return true
-		}
-	}
-	return false
+	return slices.Contains(p.Addresses, key.String())
 }

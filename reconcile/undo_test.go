@@ -196,3 +196,59 @@ func TestBareRollbackAfterAFailedFirstUpdate(t *testing.T) {
 		}
 	})
 }
+
+func TestBothStacksRolledBack(t *testing.T) {
+	orders := map[string][]string{
+		"dependant first": {"stack.fn", "stack.layer"}, "layer first": {"stack.layer", "stack.fn"}, "with a pass between": {"stack.layer", "", "stack.fn"},
+	}
+	for name, order := range orders {
+		t.Run(name, func(t *testing.T) {
+			passtest.Run(t, func(w *passtest.World) {
+				// As with a layer, no update gives back an earlier output.
+				w.Put("fn.yaml", strings.NewReplacer("Parameters:", "Parameters:\n  Image: {Type: String}", `"1"`, "!Ref Image").Replace(topic("1", "")))
+				deploy := func(edition, image string) {
+					w.Put("layer.yaml", "Resources:\n  L: {Type: AWS::Lambda::LayerVersion, Properties: {Description: '"+edition+"'}}\nOutputs:\n  Out: {Value: !Ref L}\n")
+					w.Config(block("layer") + block("fn", `parameters = { In = stack.layer.outputs.Out, Image = "`+image+`" }`))
+					w.Apply()
+				}
+				wantFollowing := func() {
+					if got := w.Stack("fn").Parameters; got["Image"] != "good" || got["In"] != w.Stack("layer").Outputs["Out"] {
+						w.Fatalf("fn has %v, and the layer %v", got, w.Stack("layer").Outputs)
+					}
+					w.Apply().Want("stack.fn", converged, "none")
+				}
+				deploy("1", "good")
+				first := w.Stack("layer").Outputs["Out"]
+				deploy("2", "bad")
+				for _, address := range order {
+					if address == "" {
+						w.Apply()
+					} else {
+						w.Rollback(address)
+					}
+				}
+				if w.Apply(); w.Stack("layer").Outputs["Out"] == first {
+					w.Fatal("the layer has its first version again")
+				}
+				wantFollowing()
+				deploy("3", "bad")
+				wantFollowing()
+			})
+		})
+	}
+}
+
+func TestBadBytesReachNoNewInstance(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.Config(block("a", "count = 1"))
+		release(w, "a", "good", "bad")
+		w.Rollback("stack.a")
+		w.Config(block("a", "count = 2"))
+		w.Apply().Want("stack.a[1]", held, "create", "was rolled back")
+		w.Config("")
+		prune(w).Want("stack.a[0]", converged, "delete")
+		if left := w.Records(); len(left) > 0 {
+			w.Fatalf("%s is left", left[0].Address)
+		}
+	})
+}

@@ -2,10 +2,9 @@ package reconcile
 
 import (
 	"cmp"
-	"context"
 	"slices"
-	"strings"
 
+	"github.com/restack/restack/internal/addr"
 	"github.com/restack/restack/internal/verdict"
 	"github.com/restack/restack/store"
 )
@@ -62,52 +61,21 @@ func leftBy(ancestor stored, rec *store.Record, r store.Revision) string {
 	return ""
 }
 
-// followRollback is for a resource whose next revision is kept back by an ancestor's rollback. The ancestor's outputs
-// may have moved, and the old ones be gone. So it looks at the live revision with today's outputs, if those differ.
-func (p *pass) followRollback(ctx context.Context, t *task, f finding, up upstream, view View) look {
-	l := f.look
-	if !l.writes() || l.obs.Partial || !l.obs.Exists || l.replays != "" || f.record.Applied == nil || p.mode == rollingBack {
-		return l
-	}
-	if view.Replay = t.withOutputs(*f.record.Applied, l.obs.Revision); view.Replay == nil {
-		return l
-	}
-	v := p.judge(ctx, t, f).verdict
-	if !v.ByRollback {
-		return l
-	}
-	view.Force = false
-	following := t.look(ctx, up, view, store.Rollback{})
-	if !following.writes() {
-		return l
-	}
-	following.obs.Notes = append(following.obs.Notes, "it keeps its live revision, and gets only new outputs: "+v.Text)
-	return following
-}
-
-// withOutputs returns the live revision with the inputs that wanted takes from other resources. It is nil if those are all that differ, or none.
-func (t *task) withOutputs(live, wanted store.Revision) *store.Revision {
-	moved := false
-	live.Digest, live.Inputs = "", slices.Clone(live.Inputs)
-	for _, in := range wanted.Inputs {
-		i := slices.IndexFunc(live.Inputs, func(was store.Input) bool { return was.Name == in.Name })
-		if i >= 0 && live.Inputs[i].Value != in.Value && in.Label == "" && t.takesFromResources(in.Name) {
-			live.Inputs[i], moved = in, true
+// undoneInBlock is undoneIn for a new instance, which goes by the others of its block.
+func (p *pass) undoneInBlock(t *task, r store.Revision) string {
+	blocks := p.undone.Get(func() map[string][]*store.Record {
+		blocks := map[string][]*store.Record{}
+		for _, other := range p.tasks {
+			if slices.ContainsFunc(other.record.Revisions, func(old store.Revision) bool { return old.Undone }) {
+				blocks[addr.Block(other.Address)] = append(blocks[addr.Block(other.Address)], other.record)
+			}
+		}
+		return blocks
+	})
+	for _, rec := range blocks[addr.Block(t.Address)] {
+		if what := undoneIn(rec, r); what != "" {
+			return what
 		}
 	}
-	if !moved || len(differingInputs(live.Inputs, wanted.Inputs)) == 0 {
-		return nil
-	}
-	return &live
-}
-
-func (t *task) takesFromResources(input string) bool {
-	group, _, _ := strings.Cut(input, ".")
-	used := t.References[input]
-	if len(used) == 0 {
-		used = t.References[group]
-	}
-	return len(used) > 0 && !slices.ContainsFunc(t.deps, func(dep *task) bool {
-		return dep.isSource() && slices.ContainsFunc(used, func(value string) bool { return strings.HasPrefix(value, dep.Address+".") })
-	})
+	return ""
 }

@@ -14,6 +14,8 @@ type upstream struct {
 	values Upstream
 	// readings are those of the sources behind the values.
 	readings []sourceReading
+	// rolledBack lists the dependencies that are.
+	rolledBack []*task
 }
 
 type sourceReading struct {
@@ -25,6 +27,9 @@ type sourceReading struct {
 func (t *task) offers(early bool) upstream {
 	up := upstream{values: make(Upstream, len(t.deps))}
 	for _, dep := range t.deps {
+		if dep.finding().control.Rollback.To != "" {
+			up.rolledBack = append(up.rolledBack, dep)
+		}
 		if (dep.role == supplier || early && dep.afterImporters) && !dep.isSource() {
 			up.values[dep.Address] = storedOffer(dep.record)
 			continue
@@ -42,9 +47,12 @@ func (t *task) readUpstream(ctx context.Context, records map[*task]stored, fresh
 	up := upstream{values: make(Upstream, len(t.deps))}
 	for _, dep := range t.deps {
 		if !dep.isSource() {
-			up.values[dep.Address] = storedOffer(dep.record)
-			if s, ok := records[dep]; ok {
-				up.values[dep.Address] = storedOffer(s.record)
+			s, reread := records[dep]
+			if !reread {
+				s = stored{dep.record, dep.control}
+			}
+			if up.values[dep.Address] = storedOffer(s.record); s.control.Rollback.To != "" {
+				up.rolledBack = append(up.rolledBack, dep)
 			}
 			continue
 		}

@@ -29,4 +29,6 @@ type Variable struct {
 	Hash string `json:"hash"`
 	// Given is false for a default.
 	Given bool `json:"given,omitempty"`
+	// Listed says that it chooses the place only through for_each.
+	Listed bool `json:"listed,omitempty"`
 }

@@ -53,6 +53,11 @@ func (c *rollbackCommand) session(ctx context.Context, a *app) (*session, error)
 	if err != nil {
 		return nil, err
 	}
+	for _, rec := range back.Records() {
+		if why, err := config.AimedAway(ctx, a.aws(), cfg, rec, a.Profile != ""); why != "" && err == nil && c.Address != rec.Key.String() {
+			return nil, fmt.Errorf("%s: %s\nTo roll it back all the same: restack rollback %s", report.Clean(rec.Address), why, rec.Key)
+		}
+	}
 	back.ArtifactBucket, back.Profile = c.ArtifactBucket, a.Profile
 	if back.State, err = a.statePath(); err != nil {
 		return nil, err

@@ -193,7 +193,7 @@ func (b *Bundle) neverKept(it *item) error {
 	if b.replay == nil || !b.replay.byName[it.name].Lost {
 		return nil
 	}
-	return fmt.Errorf("%s %s was overwritten or deleted before the stack was adopted, so there is no copy or version of what that revision ran\n"+
+	return fmt.Errorf("%s %s was overwritten or deleted before the stack was adopted, so restack cannot tell which bytes that revision ran\n"+
 		"Upload the old content again, and apply", it.ref.Kind, it.source.Location)
 }
 

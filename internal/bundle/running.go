@@ -54,12 +54,16 @@ func (r *Running) hasValuesOf(it *item) bool {
 // out, as lost, what has been written since it was deployed. b must have been followed.
 func (b *Bundle) Live(ctx context.Context, r Running) (*Bundle, error) {
 	body := r.body()
+	if len(body) == 0 {
+		return nil, nil // a stack that only holds a change set
+	}
 	own, err := b.text(ctx, b.root)
 	if err != nil {
 		return nil, err
 	}
-	if template.Like(own, body) == template.Alike {
-		body = own // the best guess at the characters that AWS has not returned
+	if template.Like(own, body) != template.Differs {
+		// It is the best guess at the characters that AWS has not returned, and a rollback must not count it among what changed.
+		body = own
 	}
 	// b has just read whatever the two share.
 	live := &Bundle{loader: b.loader, spec: b.spec, session: b.session, bucket: b.bucket, running: &r}

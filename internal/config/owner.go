@@ -80,13 +80,13 @@ func hasOtherConfig(dir, own string) bool {
 }
 
 // identify implements [reconcile.Scope.Identify]. A config that is found in a new place is the one
-// of the same name that has gone from its old place, or the one on another host whose records it declares.
+// of the same name that has gone from its old place. Where a state is shared through S3, it must also declare one of its records.
 func (h home) identify(declared map[store.Owner]int) reconcile.Identity {
 	id := reconcile.Identity{Is: h.Owner}
 	_, known := declared[h.Owner]
 	var candidates []store.Owner
 	for other, shared := range declared {
-		if other != h.Owner && h.mayBe(other) && (shared > 0 || !known && other.Host == h.Host || h.isAt(other)) {
+		if other != h.Owner && h.mayBe(other) && (shared > 0 || !known && h.stateDir != "" || h.isAt(other)) {
 			candidates = append(candidates, other)
 		}
 	}

@@ -26,7 +26,8 @@ func TestIdentify(t *testing.T) {
 	}{
 		"a new state":                       {nil, reconcile.Identity{Is: me, Alone: true}},
 		"another name":                      {counts{sibling: 3}, reconcile.Identity{Is: me}},
-		"moved":                             {counts{gone: 0}, reconcile.Identity{Is: me, Was: gone, Alone: true}},
+		"moved":                             {counts{gone: 1}, reconcile.Identity{Is: me, Was: gone, Alone: true}},
+		"another whose checkout has gone":   {counts{gone: 0}, reconcile.Identity{Is: me}},
 		"another that has been removed":     {counts{gone: 0, me: 1}, reconcile.Identity{Is: me}},
 		"another that gave it a block":      {counts{stillThere: 1}, reconcile.Identity{Is: me}},
 		"the same on another host":          {counts{runner: 1}, reconcile.Identity{Is: runner, Was: me, Alone: true}},

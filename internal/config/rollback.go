@@ -33,6 +33,14 @@ func (r *Rollback) Addresses() []string {
 	return addresses
 }
 
+// Records lists those that go back.
+func (r *Rollback) Records() (records []*store.Record) {
+	for _, s := range r.subjects {
+		records = append(records, s.Record)
+	}
+	return records
+}
+
 func (s subject) address() string {
 	if s.declared != nil {
 		return s.declared.address

@@ -58,7 +58,9 @@ var guards = []guard{
 	// What is ours to delete, and what a rollback keeps out.
 	{"reread-claims", "reconcile/remove.go", "err != nil || !f.verdict.Go()", "err != nil", engine},
 	{"twin", "reconcile/facts.go", "p.twinOf(ctx, t, f)", "nil", engine},
-	{"twin-stays", "reconcile/orphan.go", "successors = append(successors, t)", "", engine},
+	{"twin-stays", "reconcile/prune.go", "successors = append(successors, t)", "", engine},
+	{"surplus", "reconcile/prune.go", "t.spared = true", "", engine},
+	{"bad-bytes-in-block", "reconcile/facts.go", "p.undoneInBlock(t, f.look.obs.Revision)", `""`, engine},
 	{"bad-bytes", "reconcile/facts.go", "undoneIn(f.record, f.look.obs.Revision)", `""`, engine},
 	{"left-by-ancestor", "reconcile/ancestors.go", "leftBy(now, f.record, f.revision())", `""`, engine},
 

@@ -37,6 +37,9 @@ func (im *importer) describe(f *found, d deployment) error {
 	summary := t.Summary()
 	f.warnOfMaker(d, summary)
 	f.warnOfLostText()
+	if bytes.Contains(f.body, []byte("restack/sha256/")) {
+		f.warn("its template names restack's copies of code or nested templates, which never change\nPoint template at the original, or their new releases go unseen")
+	}
 	if len(f.body) > inlineLimit && im.ArtifactBucket == "" {
 		f.warn("its template is over 51,200 bytes, so it can be adopted but not updated\nSet artifact_bucket, or import with --artifact-bucket")
 	}

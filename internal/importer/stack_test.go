@@ -127,6 +127,7 @@ func TestWarnings(t *testing.T) {
 		"Terraform made it":          {Template: topic, Token: "terraform-20260101000000000000000001"},
 		"stack.app: Terraform":       {Template: topic, Tags: map[string]string{"ManagedBy": "Terraform"}},
 		"restack deployed it last":   {Template: topic, Token: "restack-0123"},
+		"names restack's copies":     {Template: topic + "Metadata: {Key: restack/sha256/0123}\n"},
 		"has a ? on line 3":          {Template: topic + "Description: café\n"},
 		"over 51,200 bytes":          {TemplateURL: "https://src.s3.amazonaws.com/large.yaml"},
 		"it is in ROLLBACK_COMPLETE": {Template: "Resources:\n  T: {Type: AWS::SNS::Topic, Properties: {FakeFail: create}}\n"},

@@ -115,7 +115,7 @@ var retryAfter = []time.Duration{5 * time.Minute, 30 * time.Minute}
 // waitedToRetry counts only the failures since anything moved, as a revision that has been left starts afresh.
 func waitedToRetry(w *world, a *attempt) string {
 	r, failures := a.resource, 0
-	asked := a.sender.rollback && !slices.ContainsFunc(r.operations, func(op *operation) bool { return op.sender == a.sender })
+	asked := a.author.rollback && !slices.ContainsFunc(r.operations, func(op *operation) bool { return op.author == a.author })
 	if a.forced || asked || w.rivalBegan > 0 || r.startedBy(a.token) != nil || a.stamp != len(r.operations) {
 		return ""
 	}

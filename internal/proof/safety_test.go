@@ -80,7 +80,9 @@ func (w *world) judgeHold(r *resource, h *store.Hold) {
 		w.fail("own work", r.address+" is held for undoing a request of restack's own")
 	}
 	recent := slices.DeleteFunc(slices.Clone(r.operations), func(op *operation) bool { return op.sender == nil })
-	undone := slices.ContainsFunc(w.record(r).Revisions, func(rev store.Revision) bool { return rev.Undone })
+	undone := slices.ContainsFunc(w.resources, func(other *resource) bool {
+		return (other == r || other.name == r.name && !r.exists()) && slices.ContainsFunc(w.record(other).Revisions, func(rev store.Revision) bool { return rev.Undone })
+	})
 	if !r.holds(reconcile.HoldAll) && !r.holds(reconcile.HoldStateful) && !undone && len(recent) <= churnLimit {
 		w.fail("needless hold", r.address+" is held, though no rule asks for that and it has not been tried after a wait")
 	}

@@ -44,7 +44,7 @@ type Adoption struct {
 func (a Adoption) Relate(managed []string) (adopt bool) {
 	applied := a.View.Record.Applied
 	a.Obs.Revision.Unmanaged = a.Unmanaged(a.Existing, a.Own, managed)
-	if a.diffAgainstLive(); applied != nil && applied.Adopted {
+	if a.diffAgainstLive(); applied != nil && a.View.Replay == nil {
 		a.copyCode() // artifact_bucket may be new
 	}
 	return applied == nil && !a.Partial && a.View.Replay == nil

@@ -1,6 +1,8 @@
 package resource
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -45,6 +47,10 @@ func (s *Templated) Merge(t template.Summary, view reconcile.View, live map[stri
 			m.Previous = append(m.Previous, p.Name)
 		case wasKept && old != cfn.NoEchoValue:
 			value = old
+		case wasKept && view.Replay != nil && live != nil:
+			s.lacking = cmp.Or(s.lacking, fmt.Errorf("that revision's parameter %s was a secret, and the stack no longer has it, so it would get its default\n"+
+				"Put the old template back, set the parameter, and apply", p.Name))
+			continue
 		default:
 			continue
 		}

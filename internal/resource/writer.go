@@ -14,10 +14,13 @@ import (
 func Accounted(rec *store.Record) func(cfn.Write) bool {
 	var tokens []string
 	var accepted time.Time
+	taken := false
 	for _, e := range rec.History {
-		if e.Result == store.Adopted || e.Result == store.NoEffect {
+		// A later pass that finds nothing to do has not taken the resource back.
+		if !taken && (e.Result == store.Adopted || e.Result == store.NoEffect) {
 			accepted = e.Time
 		}
+		taken = taken || e.Digest != "" && e.Result != store.Failed
 		tokens = append(tokens, e.Token)
 	}
 	for _, op := range rec.Abandoned {

@@ -42,11 +42,11 @@ func (k *Kind) OtherWriter(ctx context.Context, rec *store.Record) (string, erro
 	}
 	client := cfn.New(session)
 	stack, err := client.Describe(ctx, rec.ID)
-	if err != nil || stack.Deleted() || mark(stack) == st.Left {
+	if err != nil || stack.Deleted() {
 		return "", err
 	}
 	writes, marked, err := client.WritesSince(ctx, rec.ID, resource.Accounted(rec))
-	if err == nil && !marked && rec.Failure == nil && rec.Pending == nil {
+	if err == nil && !marked && mark(stack) != st.Left && rec.Failure == nil && rec.Pending == nil {
 		return "it has been updated since, perhaps by another state: its events bear no token", nil
 	}
 	return resource.OtherWriter(writes), err
