@@ -46,6 +46,7 @@ func ancestorsAllow(w *world, a *attempt) string {
 		case w.controlAlways(ancestor, a.firstCheck, func(c store.Control) bool { return a.bringsWhatWasLeft(w, ancestor, c) }):
 			return ancestor.address + " was rolled back from this content before the check"
 		case a.mayHaveSeenInStep(w, ancestor):
+		case ancestor.exists() && w.wasRolledBackTo(ancestor, ancestor.runs): // that ends a failure before its record says so
 		case w.recordAlways(ancestor, a.firstCheck, func(rec *store.Record) bool { return rec.Hold != nil }):
 			return ancestor.address + " was held before the check"
 		case w.recordAlways(ancestor, a.firstCheck, func(rec *store.Record) bool { return rec.Failure != nil }):
