@@ -73,7 +73,7 @@ func (a *attempt) bringsWhatWasLeft(w *world, ancestor *resource, c store.Contro
 // mayHaveSeenInStep excuses a record that has stood since the sender began, and that the sender's own look
 // has shown to be out of date. Another process's lock may keep it from saying so.
 func (a *attempt) mayHaveSeenInStep(w *world, ancestor *resource) bool {
-	return a.sender.covers(ancestor) && w.recordAlways(ancestor, span{a.sender.began, a.firstCheck.to}, func(rec *store.Record) bool {
+	return w.recordAlways(ancestor, span{a.sender.began, a.firstCheck.to}, func(rec *store.Record) bool {
 		if rec.Applied == nil || rec.Hold == nil && rec.Failure == nil {
 			return false
 		}
