@@ -142,8 +142,11 @@ func (f finding) failedInputs() []store.Input {
 		return inputs
 	}
 	// What it still wants gets another try. What has been withdrawn may come back before a sibling's turn.
-	return slices.DeleteFunc(inputs, func(in store.Input) bool { return hasInput(f.look.obs.Revision.Inputs, in) })
+	return append(slices.DeleteFunc(inputs, func(in store.Input) bool { return hasInput(f.look.obs.Revision.Inputs, in) }), wholeRevision(failed.Digest))
 }
+
+// wholeRevision stands for all the inputs of a revision together.
+func wholeRevision(digest string) store.Input { return store.Input{Name: "(revision)", Value: digest} }
 
 // judge gives the verdict with the block's facts. From then on, a write that it lets through counts as being tried.
 func (r *rollout) judge(t *task, f finding, facts verdict.Facts) finding {
@@ -165,7 +168,7 @@ func (r *rollout) claim(t *task, f finding, facts verdict.Facts) finding {
 
 func (r *rollout) complete(t *task, fresh []store.Input, facts verdict.Facts) verdict.Facts {
 	untried := slices.DeleteFunc(slices.Clone(fresh), func(in store.Input) bool { return r.worked[input{in.Name, in.Value}] })
-	failed := r.failed.sharing(t, fresh)
+	failed := r.failed.sharing(t, append(slices.Clip(fresh), wholeRevision(facts.Write.Digest)))
 	facts.Block = verdict.Block{MaxFailures: t.MaxFailures, Failed: failed, Trying: without(r.trying.sharing(t, untried), failed)}
 	return facts
 }

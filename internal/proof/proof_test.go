@@ -106,14 +106,16 @@ type breach struct {
 	shortest history
 }
 
-// explore runs the seeds from 1 up, on all cores.
+// explore runs so many seeds, from RESTACK_PROOF_FIRST up, on all cores.
 func (s *starts) explore(t *testing.T, seeds uint64) *findings {
 	found := &findings{drawn: map[string]int{}, broken: map[string]breach{}}
 	var taken atomic.Uint64
+	taken.Store(setting(t, "RESTACK_PROOF_FIRST", 1) - 1)
+	last := taken.Load() + seeds
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for seed := taken.Add(1); seed <= seeds; seed = taken.Add(1) {
+			for seed := taken.Add(1); seed <= last; seed = taken.Add(1) {
 				h := s.history(t, seed, false)
 				if found.add(seed, h) {
 					t.Logf("seed %d breaks the rule %q", seed, h.violation.rule)
