@@ -10,6 +10,7 @@ import (
 	"github.com/restack/restack/internal/cfn"
 	"github.com/restack/restack/internal/template"
 	"github.com/restack/restack/reconcile"
+	"github.com/restack/restack/store"
 )
 
 // Merged is what becomes of the parameters that the config does not set.
@@ -47,7 +48,7 @@ func (s *Templated) Merge(t template.Summary, view reconcile.View, live map[stri
 			m.Previous = append(m.Previous, p.Name)
 		case wasKept && old != cfn.NoEchoValue:
 			value = old
-		case wasKept && view.Replay != nil && live != nil:
+		case wasKept && view.Replay != nil && live != nil && !onlyOurWork(view.Record):
 			s.lacking = cmp.Or(s.lacking, fmt.Errorf("that revision's parameter %s was a secret, and the stack no longer has it, so it would get its default\n"+
 				"Put the old template back, set the parameter, and apply", p.Name))
 			continue
@@ -60,6 +61,12 @@ func (s *Templated) Merge(t template.Summary, view reconcile.View, live map[stri
 		m.Values[p.Name] = value
 	}
 	return m
+}
+
+// onlyOurWork reports whether restack created the resource and has seen nobody else update it. A secret that it kept was then the default.
+func onlyOurWork(rec *store.Record) bool {
+	return slices.ContainsFunc(rec.History, func(e store.Entry) bool { return e.Action == store.Create && e.Result == store.Succeeded }) &&
+		!slices.ContainsFunc(rec.History, func(e store.Entry) bool { return e.Result == store.Noted })
 }
 
 // chosen reports whether a live value is more than the default that d had for it.
