@@ -31,11 +31,13 @@ linters:
             - ${config-path}/internal/awsclient/**
             - ${config-path}/internal/cfn/**
             - ${config-path}/internal/hashing/**
+            - ${config-path}/internal/hook/**
             - ${config-path}/internal/paramfile/**
             - ${config-path}/internal/schedule/**
             - ${config-path}/internal/secret/**
             - ${config-path}/internal/template/**
             - ${config-path}/internal/text/**
+            - ${config-path}/internal/window/**
             - "!$test"
           allow:
             - github.com/restack/restack/internal/addr$
@@ -182,6 +184,8 @@ linters:
             - ${config-path}/internal/config/**
             - "!$test"
           allow:
+            - github.com/restack/restack/internal/hook$
+            - github.com/restack/restack/internal/window$
             - github.com/restack/restack/internal/addr$
             - github.com/restack/restack/internal/awsclient$
             - github.com/restack/restack/internal/cfn$

@@ -21,7 +21,7 @@ func (p *pass) amend(t *task, f finding) (*store.Record, bool) {
 		return nil, false
 	case v.Status == verdict.IsPaused, rec.Pending != nil:
 		return &rec, (!v.Go() || l.obs != nil) && p.setWaiting(&rec, f)
-	case v.Status == verdict.IsBlocked:
+	case v.Status == verdict.IsBlocked, v.Status == verdict.IsWaiting:
 		// Nothing is deployed, so no other config has cause to stand down.
 		author := authorOf(&rec, f.control)
 		changed := p.label(t, &rec, f.control, false)
@@ -32,7 +32,7 @@ func (p *pass) amend(t *task, f finding) (*store.Record, bool) {
 		return &rec, p.setWaiting(&rec, f) || changed
 	}
 	converged := l.obs != nil && l.Action == store.None
-	if rec.Version() == "" && !converged && v.Reason != verdict.Hold {
+	if rec.Version() == "" && !converged && v.Status != verdict.IsHeld {
 		return nil, false // what never got as far as a verdict leaves no record
 	}
 	changed := p.label(t, &rec, f.control, converged)
@@ -72,7 +72,7 @@ func (p *pass) setWaiting(rec *store.Record, f finding) (changed bool) {
 		rec.Waiting = nil
 		return was != nil
 	}
-	w := &store.Waiting{Why: *whyOf(v), Status: string(v.Status), Since: f.judged}
+	w := &store.Waiting{Why: *whyOf(v), Status: string(v.Status), Since: f.judged, Trouble: v.Trouble}
 	w.Action, w.Digest, w.Reasons = f.wants()
 	w.Echoes, _ = f.changesInARow(f.judged)
 	if on := p.byAddress[v.On]; on != nil {
@@ -84,6 +84,9 @@ func (p *pass) setWaiting(rec *store.Record, f finding) (changed bool) {
 	}
 	if was != nil && was.Status == w.Status {
 		w.Since = was.Since
+		if w.Trouble != "" && was.Trouble != "" {
+			w.Trouble = was.Trouble // it may differ by a request id
+		}
 	}
 	if sameJSON(was, w) {
 		return false

@@ -52,7 +52,11 @@ func (p *pass) ancestors(ctx context.Context, t *task, f finding, w verdict.Writ
 		}
 		anc := verdict.Ancestor{Address: a.Address, Unnamed: a.role < entailed && !a.isSource()}
 		anc.Status = a.status(seen, now, reread || later)
-		switch broken := anc.Status == verdict.IsFailed || anc.Status == verdict.IsBlocked; {
+		// One that waits keeps back only the content that they share, unless it has no values to offer yet.
+		if anc.Waiting = anc.Status == verdict.IsWaiting; anc.Waiting && now.record.Applied != nil {
+			anc.Status = storedStatus(now)
+		}
+		switch broken := anc.Status == verdict.IsFailed || anc.Status == verdict.IsBlocked || anc.Status == verdict.IsWaiting; {
 		case later && broken:
 			anc.Status = "" // it may be for want of this very write
 		case broken:

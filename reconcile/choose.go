@@ -75,7 +75,7 @@ func (p *pass) mark(asked, selected []bool) {
 func (p *pass) labelOutsiders() {
 	for key, rec := range p.snapshot.Records {
 		if t := p.byAddress[rec.Address]; t != nil && !rec.Orphaned && t.lost == nil && t.key == (store.Key{}) && key.Name == cmp.Or(t.Name, key.Name) {
-			t.key, t.record, t.control = key, rec, p.snapshot.Controls[key]
+			t.key, t.record, t.control = key, rec, p.snapshot.Control(key)
 		}
 	}
 }

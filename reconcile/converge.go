@@ -109,8 +109,12 @@ func (w writer) reread(ctx context.Context, f finding, ancestors []*task) (_ fin
 		f.ancestors[a] = s
 	}
 	control, err := w.state.Control(ctx, w.task.key)
+	if err != nil {
+		return f, err
+	}
+	everything, err := w.state.Control(ctx, store.Everything())
 	if err == nil {
-		f.control = control
+		f.control = control.Under(everything)
 	}
 	return f, err
 }

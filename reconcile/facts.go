@@ -19,6 +19,9 @@ func (f finding) judgedOn(facts verdict.Facts) finding {
 	if f.needsPreview = verdict.NeedsPreview(facts, f.verdict); f.verdict.Reason == verdict.Hold || facts.HoldApplies() {
 		f.hold = facts.NextHold()
 	}
+	if f.verdict.Reason == verdict.Check {
+		f.hold, f.needsPreview = facts.CheckHold(), verdict.NeedsCheck(facts)
+	}
 	return f
 }
 
@@ -41,6 +44,9 @@ func (p *pass) facts(ctx context.Context, t *task, f finding) verdict.Facts {
 		if f.record.Applied == nil {
 			facts.Write.Undone = p.undoneInBlock(t, f.look.obs.Revision)
 		}
+	}
+	if facts.Shut = t.shut(ctx, f, facts.Write, now); t.Check != nil {
+		facts.Check = t.Check.Name
 	}
 	facts.Ancestors = p.ancestors(ctx, t, f, facts.Write)
 	return facts
@@ -91,7 +97,7 @@ func (p *pass) wishOfLook(t *task, f finding, now time.Time) verdict.Write {
 		Action: l.Action, Digest: obs.Revision.Digest, Stamp: l.stamp, Unsure: obs.Partial || l.busy(), Forced: l.forced,
 		Overdue:  obs.Overdue || !f.done.ran() && (p.mode == rollingBack || p.importersLetGo(t)),
 		GoesBack: l.replays != "" || t.target != nil && len(differingInputs(obs.Revision.Inputs, t.target.Inputs)) == 0,
-		Under:    l.under, Undoes: l.undoes, Content: contents(obs.Revision, obs.Origins),
+		Under:    l.under, Undoes: l.undoes, Checked: l.checked, Content: contents(obs.Revision, obs.Origins),
 	}
 	if obs.Exists {
 		w.Content = untried(f.record, obs.Revision, obs.Origins)

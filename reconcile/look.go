@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/restack/restack/internal/secret"
+	"github.com/restack/restack/internal/verdict"
 	"github.com/restack/restack/store"
 )
 
@@ -24,6 +25,8 @@ type look struct {
 	replays string
 	// unreadable says why what the config names could not be read meanwhile.
 	unreadable error
+	// checked is nil until the node's check has run on it.
+	checked *verdict.Checked
 	// stages come before any write.
 	stages []func(context.Context) error
 }

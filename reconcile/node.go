@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/restack/restack/store"
 )
@@ -32,6 +33,10 @@ type Node struct {
 	MaxFailures int
 	// Hold lists the writes that need a person's approval.
 	Hold []Rule
+	// Window, if set, returns nil while an operation may start. With fresh set, no answer from earlier in the pass will do.
+	Window func(ctx context.Context, now time.Time, fresh bool) *Closed
+	// Check, if set, is run before each write but a rollback's.
+	Check *Check
 	// Recipe is stored with a Standalone resource, for its maker to make the node again.
 	Recipe json.RawMessage
 

@@ -53,7 +53,7 @@ func (p *pass) findOrphans(ctx context.Context) {
 	slices.SortFunc(p.orphans, func(a, b *orphan) int { return compareRecords(a.record, b.record) })
 	make(schedule.Graph, len(p.orphans)).Walk(lookers, func(i int) {
 		o := p.orphans[i]
-		o.claims, o.err = p.claimsOn(ctx, o.record, p.Prune != nil && !p.snapshot.Controls[o.record.Key].Paused)
+		o.claims, o.err = p.claimsOn(ctx, o.record, p.Prune != nil && !p.snapshot.Control(o.record.Key).Paused)
 	})
 }
 
@@ -80,7 +80,7 @@ func (p *pass) orphanResult(ctx context.Context, o *orphan, ready ...Status) Res
 	if p.Prune != nil {
 		users = p.successors(ctx, o.record, ready)
 	}
-	switch v := judgeOrphan(stored{o.record, p.snapshot.Controls[r.Key]}, o.claims, users...); {
+	switch v := judgeOrphan(stored{o.record, p.snapshot.Control(r.Key)}, o.claims, users...); {
 	case v.Reason == verdict.Dependency:
 		r.Action, r.Notes = store.Delete, nil
 		return r.with(v)

@@ -53,6 +53,9 @@ func (e *Engine) begin(ctx context.Context, opts Pass, m mode) (p *pass, err err
 	if p.snapshot, err = p.state.Snapshot(ctx); err != nil {
 		return nil, err
 	}
+	if err := p.closeToOlder(ctx); err != nil {
+		return nil, err
+	}
 	if p.Tenure != nil {
 		p.Tenure.begin(p.snapshot)
 	}
@@ -149,7 +152,7 @@ func (p *pass) locateOne(ctx context.Context, t *task) {
 		return
 	}
 	t.key, t.record.Key, t.lost = key, key, p.snapshot.Damaged[key]
-	t.control = p.snapshot.Controls[key]
+	t.control = p.snapshot.Control(key)
 	if rec, ok := p.snapshot.Records[key]; ok {
 		t.record = rec
 	}

@@ -27,7 +27,10 @@ func (w writer) prepare(ctx context.Context, f finding) (_ finding, op store.Ope
 	case f.unsent != nil:
 		return f, *f.record.Pending, nil
 	}
-	if f, err = w.review(ctx, f); err != nil {
+	if f, err = w.check(ctx, f); err == nil {
+		f, err = w.review(ctx, f)
+	}
+	if err != nil {
 		return f, op, err
 	}
 	op = store.Operation{
@@ -100,15 +103,18 @@ func (l look) request(ctx context.Context) (json.RawMessage, error) {
 	if err := l.stage(ctx); err != nil {
 		return nil, err
 	}
-	if err := l.preserve(ctx); err != nil {
+	if err := l.keep(ctx); err != nil {
 		return nil, err
 	}
-	if l.obs.Keep != nil {
-		if err := l.obs.Keep(ctx); err != nil {
-			return nil, err
-		}
-	}
 	return l.obs.Prepare(ctx, l.Change)
+}
+
+// keep stores the templates of the revision, and of what it replaces.
+func (l look) keep(ctx context.Context) error {
+	if err := l.preserve(ctx); err != nil || l.obs.Keep == nil {
+		return err
+	}
+	return l.obs.Keep(ctx)
 }
 
 // noteError records why no request could be made, and returns that.

@@ -23,6 +23,7 @@ const (
 	Paused     Status = "paused"
 	Failed     Status = "failed"
 	Blocked    Status = "blocked" // by a dependency, or by MaxFailures
+	Waiting    Status = "waiting" // for a window
 	Orphaned   Status = "orphaned"
 )
 
@@ -131,9 +132,10 @@ func (t *task) result() Result {
 		r.Notes = []string{f.ended.note}
 	case f.ended != nil:
 		r.Err = f.ended.err
-	case f.verdict.Reason == verdict.Hold:
-		r.Action, _, r.Reasons = f.wants()
-		r.Approval = approvalOf(f.hold)
+	case f.verdict.Status == verdict.IsHeld:
+		if r.Action, _, r.Reasons = f.wants(); f.verdict.Reason == verdict.Hold {
+			r.Approval = approvalOf(f.hold)
+		}
 		fallthrough
 	default:
 		r = r.with(f.verdict)
@@ -159,6 +161,9 @@ func (r Result) with(v verdict.Verdict) Result {
 		r.Notes = said
 	default:
 		r.Notes = slices.Concat(r.Notes, said)
+	}
+	if v.Trouble != "" {
+		r.Err = errors.New(v.Trouble)
 	}
 	return r
 }

@@ -79,7 +79,7 @@ func since(rec *store.Record, status Status) (at time.Time) {
 
 // Standing returns how a resource stands by the state alone: the verdict on what the last pass wanted of it.
 func Standing(snapshot *store.Snapshot, rec *store.Record) Result {
-	r, s := Recorded(rec), stored{rec, snapshot.Controls[rec.Key]}
+	r, s := Recorded(rec), stored{rec, snapshot.Control(rec.Key)}
 	if rec.Orphaned {
 		if v := judgeOrphan(s, verdict.Claims{}); !v.Go() {
 			r.Notes, r.Why = []string{v.Text}, whyOf(v)
@@ -121,6 +121,9 @@ func storedFacts(snapshot *store.Snapshot, s stored) verdict.Facts {
 	if w != nil && w.Why.On != "" && stillWaits(snapshot, rec, map[store.Key]bool{}) {
 		facts.Stored = verdict.Verdict{Reason: verdict.Reason(w.Why.Reason), Status: verdict.Status(w.Status), On: w.Why.On, Until: w.Why.Until, Text: w.Why.Text}
 	}
+	if w != nil && w.Why.Reason == string(verdict.Window) && (w.Why.Until.IsZero() || facts.Now.Before(w.Why.Until)) {
+		facts.Stored = verdict.Verdict{Reason: verdict.Window, Status: verdict.IsWaiting, Until: w.Why.Until, Text: w.Why.Text, Trouble: w.Trouble}
+	}
 	waits := w != nil && w.Action != store.None && (w.Action != store.Unknown || w.Reasons != nil)
 	switch {
 	case rec.Pending != nil:
@@ -128,6 +131,9 @@ func storedFacts(snapshot *store.Snapshot, s stored) verdict.Facts {
 	case rec.Error != "":
 	case h != nil:
 		facts.Write, facts.Holds = verdict.Write{Action: h.Action, Digest: h.Revision.Digest, Stamp: h.Stamp, Overdue: true, AsHeld: true}, verdict.HoldsOf(h)
+		if h.Check != nil {
+			facts.Check = h.Check.Command
+		}
 		if verdict.IsForRewriting(h) {
 			facts.Write.ChangesInARow, facts.Write.LastChange = rec.Echoes+1, h.Time
 		}
@@ -142,9 +148,9 @@ func storedFacts(snapshot *store.Snapshot, s stored) verdict.Facts {
 
 // storedAncestors follows the stored edges. Below a failure no values can be relied on, down to a pause.
 func storedAncestors(snapshot *store.Snapshot, rec *store.Record) (all []verdict.Ancestor) {
-	exposed := storedLineage(snapshot, rec, func(a *store.Record) bool { return !snapshot.Controls[a.Key].Paused })
+	exposed := storedLineage(snapshot, rec, func(a *store.Record) bool { return !snapshot.Control(a.Key).Paused })
 	for _, a := range storedLineage(snapshot, rec, func(*store.Record) bool { return true }) {
-		status := storedStatus(stored{a, snapshot.Controls[a.Key]})
+		status := storedStatus(stored{a, snapshot.Control(a.Key)})
 		if waitsOnThis := a.Waiting != nil && a.Waiting.Key == rec.Key; status != "" && !waitsOnThis {
 			all = append(all, verdict.Ancestor{Address: a.Address, Status: status, Unusable: status == verdict.IsFailed && slices.Contains(exposed, a)})
 		}
@@ -172,7 +178,7 @@ func stillWaits(snapshot *store.Snapshot, rec *store.Record, seen map[store.Key]
 		return false
 	}
 	seen[rec.Key] = true
-	on := stored{snapshot.Records[w.Key], snapshot.Controls[w.Key]}
+	on := stored{snapshot.Records[w.Key], snapshot.Control(w.Key)}
 	if on.record == nil {
 		on.record = &store.Record{}
 	}

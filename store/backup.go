@@ -69,7 +69,7 @@ func realPath(path string) string {
 }
 
 func (s *Store) writeBackup(ctx context.Context, w io.Writer) (warnings []string, err error) {
-	body, err := age.Encrypt(w, s.key.identity.Recipient(), &backupLabel{format, s.key.fingerprint})
+	body, err := age.Encrypt(w, s.key.identity.Recipient(), &backupLabel{max(firstFormat, int(s.format.Load())), s.key.fingerprint})
 	if err != nil {
 		return nil, err
 	}

@@ -48,8 +48,8 @@ func readLabel(file string) (label backupLabel, err error) {
 	switch {
 	case label.Format < 1:
 		err = errors.New("it is not a restack backup, or its start is damaged\nName a file that restack state backup wrote")
-	case label.Format > format:
-		err = fmt.Errorf("it has format %d, written by a newer restack; this one reads format %d\nUpgrade restack", label.Format, format)
+	case label.Format > newestFormat:
+		err = fmt.Errorf("it has format %d, written by a newer restack; this one reads format %d\nUpgrade restack", label.Format, newestFormat)
 	}
 	return label, err
 }

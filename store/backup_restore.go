@@ -40,7 +40,7 @@ func Restore(ctx context.Context, state Options, opts RestoreOptions) (done Rest
 	if resolved, err := filepath.EvalSymlinks(state.Path); local && err == nil {
 		state.Path = resolved
 	}
-	items, err := openBackup(opts.File, state, local)
+	items, format, err := openBackup(opts.File, state, local)
 	if err == nil {
 		done, err = startPaused(items, opts.Pause)
 	}
@@ -59,13 +59,13 @@ func Restore(ctx context.Context, state Options, opts RestoreOptions) (done Rest
 	if err != nil {
 		return done, err
 	}
-	return done, s.wrap(s.restore(ctx, items, opts.Force))
+	return done, s.wrap(s.restore(ctx, items, format, opts.Force))
 }
 
-func openBackup(file string, state Options, local bool) (map[string][]byte, error) {
+func openBackup(file string, state Options, local bool) (items map[string][]byte, format int, err error) {
 	label, err := readLabel(file)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	advice := "Set RESTACK_KEY to the key of the state that was backed up"
 	k, err := (*key)(nil), fs.ErrNotExist
@@ -77,13 +77,14 @@ func openBackup(file string, state Options, local bool) (map[string][]byte, erro
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("it needs key %s, and no key is given\n%s", label.Fingerprint, advice)
+		return nil, 0, fmt.Errorf("it needs key %s, and no key is given\n%s", label.Fingerprint, advice)
 	case err != nil:
-		return nil, err
+		return nil, 0, err
 	case k.fingerprint != label.Fingerprint:
-		return nil, fmt.Errorf("wrong key: it needs key %s, but %s is key %s\n%s", label.Fingerprint, k.origin, k.fingerprint, advice)
+		return nil, 0, fmt.Errorf("wrong key: it needs key %s, but %s is key %s\n%s", label.Fingerprint, k.origin, k.fingerprint, advice)
 	}
-	return readBackup(file, k)
+	items, err = readBackup(file, k)
+	return items, label.Format, err
 }
 
 // startPaused adds the pauses to items.
@@ -109,7 +110,7 @@ func namesWith(items map[string][]byte, prefix string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(items)), func(name string) bool { return !strings.HasPrefix(name, prefix) })
 }
 
-func (s *Store) restore(ctx context.Context, items map[string][]byte, force bool) error {
+func (s *Store) restore(ctx context.Context, items map[string][]byte, format int, force bool) error {
 	leases := map[string]lease{}
 	defer func() {
 		for _, held := range leases {
@@ -131,6 +132,9 @@ func (s *Store) restore(ctx context.Context, items map[string][]byte, force bool
 		wanted = slices.DeleteFunc(slices.Clone(present), func(name string) bool { return !strings.HasPrefix(name, recordPrefix) || leases[name] != nil })
 		if len(wanted) > 0 {
 			continue
+		}
+		if err := s.raise(ctx, format); err != nil {
+			return err
 		}
 		if err := s.replaceAll(ctx, items, present, leases); err != nil {
 			return fmt.Errorf("%w\nIt is only partly restored. Restore again with --force before anything uses it", err)

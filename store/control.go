@@ -30,7 +30,23 @@ type Control struct {
 	// PauseReason and RollbackReason are kept by [Store.Steer] for as long as what they explain.
 	PauseReason    string `json:"pause_reason,omitempty"`
 	RollbackReason string `json:"rollback_reason,omitempty"`
+	// AllPaused says that Paused stands for the control of [Everything]. It is never stored.
+	AllPaused bool `json:"-"`
 }
+
+// Everything is the key of the control whose pause covers every resource, even a new one.
+func Everything() Key { return Key{Kind: "all"} }
+
+// Under returns c as it is in force, given the control of [Everything].
+func (c Control) Under(everything Control) Control {
+	if everything.Paused {
+		c.Paused, c.AllPaused, c.PauseReason = true, true, cmp.Or(everything.PauseReason, c.PauseReason)
+	}
+	return c
+}
+
+// Control returns a resource's control as it is in force.
+func (s *Snapshot) Control(key Key) Control { return s.Controls[key].Under(s.Controls[Everything()]) }
 
 // Approval releases the [Hold] with this digest and stamp.
 type Approval struct {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -78,7 +77,7 @@ func (l *Lock) Put(ctx context.Context, rec *Record) error {
 	if recordPrefix+rec.Key.String() != l.name {
 		return fmt.Errorf("write %s: the lock is for %s", rec.Key, l.name)
 	}
-	plain, err := json.Marshal(rec)
+	plain, err := rec.encode()
 	if err != nil {
 		return fmt.Errorf("encode %s: %w", rec.Key, err)
 	}

@@ -53,6 +53,18 @@ type Hold struct {
 	// FailedPreviews counts the previews in a row that could not be made, and Previewed is the time of the last.
 	FailedPreviews int       `json:"failed_previews,omitempty"`
 	Previewed      time.Time `json:"previewed,omitzero"`
+	// Check is set if it is a check that holds the write, and not a rule.
+	Check *FailedCheck `json:"check,omitempty"`
+}
+
+// FailedCheck counts the runs of a check in a row that did not let a revision through.
+type FailedCheck struct {
+	// Command tells one check from another.
+	Command string    `json:"command"`
+	Count   int       `json:"count"`
+	Time    time.Time `json:"time"`
+	// Trouble says why the last run gave no answer.
+	Trouble string `json:"trouble,omitempty"`
 }
 
 // Why says what keeps a resource from being written.
@@ -76,6 +88,8 @@ type Waiting struct {
 	Action  Action   `json:"action"`
 	Digest  string   `json:"digest,omitempty"`
 	Reasons []Reason `json:"reasons,omitempty"`
+	// Trouble says why a gate could not be read.
+	Trouble string `json:"trouble,omitempty"`
 	// Echoes becomes the operation's.
 	Echoes int       `json:"echoes,omitempty"`
 	Since  time.Time `json:"since"`

@@ -83,6 +83,7 @@ type Record struct {
 	History []Entry `json:"history,omitempty"`
 
 	version string
+	foreign *foreign
 }
 
 // Author tells one config's time in charge of a record from another's.

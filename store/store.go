@@ -8,18 +8,15 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/restack/restack/internal/mount"
 )
-
-// format is the version of the layout and of the sealing.
-const format = 1
 
 const (
 	metaName     = "meta"
@@ -56,13 +53,9 @@ type Store struct {
 	warn     func(error)
 	// absent is set for a read-only state that does not exist.
 	absent bool
+	// format is the state's, as last read.
+	format atomic.Int64
 	_      [0]func() // not comparable, so that it may gain any field
-}
-
-// meta is the only item that is not sealed.
-type meta struct {
-	Format      int    `json:"format"`
-	Fingerprint string `json:"key_fingerprint"`
 }
 
 // Open opens a state, and creates it and its key if it is new.
@@ -88,31 +81,6 @@ func (s *Store) wrap(err error) error {
 		return fmt.Errorf("state %s: %w\nRestore it from a backup. Or move it aside: stacks are adopted again, but their history is lost", s.path, err)
 	}
 	return fmt.Errorf("state %s: %w", s.path, err)
-}
-
-func (s *Store) newMeta() []byte {
-	data, _ := json.Marshal(meta{format, s.key.fingerprint}) // plain fields always encode
-	return data
-}
-
-func parseMeta(data []byte) (meta, error) {
-	var m meta
-	if err := json.Unmarshal(data, &m); err != nil || m.Format < 1 {
-		return m, fmt.Errorf("%w: it has no format version", ErrDamaged)
-	}
-	if m.Format > format {
-		return m, fmt.Errorf("it has format %d, written by a newer restack; this one reads format %d\nUpgrade restack", m.Format, format)
-	}
-	return m, nil
-}
-
-func (s *Store) checkMeta(data []byte) error {
-	m, err := parseMeta(data)
-	if err == nil && m.Fingerprint != s.key.fingerprint {
-		err = fmt.Errorf("wrong key: the state is sealed with key %s, but %s is key %s\nSet RESTACK_KEY to the key that the state was made with",
-			m.Fingerprint, s.key.origin, s.key.fingerprint)
-	}
-	return err
 }
 
 // Hash returns a keyed hash of a secret. Equal keys give equal hashes, in any state.
@@ -190,7 +158,7 @@ func (s *Store) decodeRecord(key Key, it item) (*Record, error) {
 	rec := &Record{version: it.version}
 	plain, err := s.key.open(it.name, it.data)
 	if err == nil {
-		err = json.Unmarshal(plain, rec)
+		err = rec.decode(plain)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("state %s: record %s is %w\nRestore the state from a backup, or drop the record with: restack state forget %s",

@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/restack/restack/internal/addr"
 	"github.com/restack/restack/internal/config"
 	"github.com/restack/restack/internal/report"
 	"github.com/restack/restack/reconcile"
@@ -49,42 +47,14 @@ func (c *applyCommand) Run(ctx context.Context, a *app) error {
 	if err := a.print(results, report.Style{}); err != nil {
 		return err
 	}
-	if s.pass.Wait && !allConverged(results) {
+	others := withoutWaiting(results)
+	if s.pass.Wait && !allConverged(others) {
 		return errors.New("not all that uses the changed content has converged")
 	}
-	return c.leftUndone(report.Resources(results), a.Quiet)
-}
-
-// leftUndone is the error for what was asked for and still waits, although no result has an error of its own.
-func (c *applyCommand) leftUndone(results []reconcile.Result, quiet bool) error {
-	byAddress := map[string]reconcile.Result{}
-	for _, r := range slices.Backward(results) { // an orphan comes last, and may share an address
-		byAddress[r.Address] = r
+	if err := c.leftUndone(report.Resources(others), a.Quiet); err != nil || !c.waits(results, others) {
+		return err
 	}
-	for _, r := range results {
-		named := slices.ContainsFunc(c.Addresses, func(pattern string) bool { return addr.Matches(pattern, r.Address) })
-		switch {
-		case len(c.Addresses) == 0 && r.Status == reconcile.Pending && r.Why != nil:
-			return errors.New("not all of the config could be applied")
-		case !named, r.Status != reconcile.Pending && r.Status != reconcile.Blocked, excused(r, byAddress):
-		case quiet && r.Why != nil: // the results may not have been printed
-			return fmt.Errorf("not all that was named could be applied\n%s is %s: %s", r.Address, r.Status, r.Why.Text)
-		default:
-			return errors.New("not all that was named could be applied")
-		}
-	}
-	return nil
-}
-
-// excused reports whether r waits, at any distance, on a pause or on another process.
-func excused(r reconcile.Result, byAddress map[string]reconcile.Result) bool {
-	for range len(byAddress) { // an exporter and its importer may wait on each other
-		if r.Status != reconcile.Blocked || r.Why == nil {
-			break
-		}
-		r = byAddress[r.Why.On]
-	}
-	return r.Status == reconcile.Paused || r.Status == reconcile.InProgress
+	return exitWaiting
 }
 
 // locations are the objects and prefixes that a hook names.

@@ -50,6 +50,9 @@ func (c *approveCommand) choose(records []*store.Record) ([]*store.Record, error
 	if len(records) == 0 {
 		return nil, fmt.Errorf("%s is not held\nOnly what apply, deploy or watch has held can be approved; see restack status", c.Address)
 	}
+	if records = slices.DeleteFunc(records, func(rec *store.Record) bool { return rec.Hold.Check != nil }); len(records) == 0 {
+		return nil, fmt.Errorf("%s is held by its check, which no approval passes\nMend the release or the check, then run restack apply --force", c.Address)
+	}
 	held := records[0].Hold.Revision.Digest
 	prefix := "sha256:" + strings.TrimPrefix(c.Digest, "sha256:")
 	if records = slices.DeleteFunc(records, func(rec *store.Record) bool { return !strings.HasPrefix(rec.Hold.Revision.Digest, prefix) }); len(records) == 0 {

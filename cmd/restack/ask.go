@@ -62,7 +62,7 @@ func (s *session) askToApprove(ctx context.Context, results []reconcile.Result) 
 		return false, nil
 	}
 	for _, r := range results {
-		if r.Status != reconcile.Held || s.asked[r.Key] == r.Approval || ctx.Err() != nil {
+		if r.Status != reconcile.Held || r.Approval.Digest == "" || s.asked[r.Key] == r.Approval || ctx.Err() != nil {
 			continue
 		}
 		s.asked[r.Key] = r.Approval

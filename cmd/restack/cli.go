@@ -65,6 +65,7 @@ const (
 	exitFailure exitCode = 1
 	exitChanges exitCode = 2
 	exitHeld    exitCode = 3
+	exitWaiting exitCode = 4
 )
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }

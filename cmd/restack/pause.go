@@ -15,11 +15,15 @@ import (
 )
 
 type pauseCommand struct {
-	Address string `arg:"" help:"Such as stack.app or 'stack.app[0]'."`
+	Address string `arg:"" optional:"" help:"Such as stack.app or 'stack.app[0]'."`
+	All     bool   `help:"Everything in the state, and whatever is added to it."`
 	reason  `embed:""`
 }
 
 func (c *pauseCommand) Run(ctx context.Context, a *app) error {
+	if c.All || c.Address == "" {
+		return c.switchAll(ctx, a, true)
+	}
 	state, records, err := a.toSteer(ctx, c.Address)
 	if err != nil {
 		return err
@@ -39,6 +43,9 @@ func (c *pauseCommand) Run(ctx context.Context, a *app) error {
 type resumeCommand pauseCommand
 
 func (c *resumeCommand) Run(ctx context.Context, a *app) error {
+	if c.All || c.Address == "" {
+		return (*pauseCommand)(c).switchAll(ctx, a, false)
+	}
 	state, records, err := a.toSteer(ctx, c.Address)
 	if err != nil {
 		return err
@@ -143,7 +150,7 @@ func (a *app) steerable(ctx context.Context, address string) ([]*store.Record, e
 		return nil, err
 	}
 	for key, c := range snapshot.Controls {
-		if snapshot.Records[key] == nil && (c.Paused || c.Destroyed) {
+		if snapshot.Records[key] == nil && key != store.Everything() && (c.Paused || c.Destroyed) {
 			snapshot.Records[key] = &store.Record{Key: key, Address: c.Address}
 		}
 	}

@@ -79,6 +79,7 @@ type region struct {
 	changeSets       map[string]*changeSet // by id
 	stackSets        map[string]*stackSet  // by id and by name
 	parameters       map[string][]ssmVersion
+	calendars        map[string]time.Time
 	secrets          map[string][]secretVersion
 	rollbackFailures map[string]int
 	deleteFailures   map[string]int
@@ -138,6 +139,7 @@ func (sc Scope) region() *region {
 			changeSets:       map[string]*changeSet{},
 			stackSets:        map[string]*stackSet{},
 			parameters:       map[string][]ssmVersion{},
+			calendars:        map[string]time.Time{},
 			secrets:          map[string][]secretVersion{},
 			rollbackFailures: map[string]int{},
 			deleteFailures:   map[string]int{},
@@ -200,6 +202,7 @@ var actions = map[string]func(*region, *request) error{
 	"sns:Publish":                   (*region).publishMessage,
 	"sts:GetCallerIdentity":         (*region).getCallerIdentity,
 	"sts:AssumeRole":                (*region).assumeRole,
+	"ssm:GetCalendarState":          (*region).getCalendarState,
 	"ssm:GetParameter":              (*region).getParameter,
 	"ssm:PutParameter":              (*region).putParameter,
 	"secretsmanager:GetSecretValue": (*region).getSecretValue,

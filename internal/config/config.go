@@ -63,6 +63,8 @@ type Env struct {
 	Reader    *trigger.Reader
 	Stacks    *stack.Kind
 	StackSets *stackset.Kind
+
+	calendars *calendars
 }
 
 // Load reads and checks a config without using the network. Its error lists every problem found.
@@ -87,6 +89,7 @@ func Load(opts Options) (*Config, error) {
 	}
 	instances := e.instances()
 	targets := e.notifications()
+	e.windows()
 	if !e.exhausted() && m.link(instances) {
 		m.identify(instances)
 		m.add(check(instances, false)...)

@@ -18,7 +18,7 @@ import (
 func NewEnv(pool *awsclient.Pool, sources trigger.Options) Env {
 	reader := trigger.NewReader(sources)
 	loader := &bundle.Loader{Reader: reader, Cache: sources.Cache}
-	return Env{Pool: pool, Reader: reader, Stacks: &stack.Kind{Pool: pool, Bundles: loader}, StackSets: &stackset.Kind{Pool: pool, Bundles: loader}}
+	return Env{Pool: pool, Reader: reader, Stacks: &stack.Kind{Pool: pool, Bundles: loader}, StackSets: &stackset.Kind{Pool: pool, Bundles: loader}, calendars: &calendars{}}
 }
 
 // Kinds returns what runs the operations on each kind of record.

@@ -52,6 +52,8 @@ func (e *evaluator) reference(ref hcl.Traversal, s *scope) *term {
 		t = m.variable(name)
 	case "local":
 		t = e.local(name)
+	case windowName:
+		t = stringTerm(m.windows[name].name)
 	default:
 		t = e.block(m.labelled[root][name])
 	}

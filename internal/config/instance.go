@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -144,7 +145,12 @@ func (in *instance) node(env Env) reconcile.Node {
 	}
 	if in.block.kind.resource {
 		n.Name, n.MaxFailures, n.Hold = in.name, in.policy.maxFailures, in.policy.hold
-		n.Recipe = in.recipe()
+		n.Recipe, n.Check = in.recipe(), checkOf(in.policy.check)
+		if in.policy.window != nil {
+			n.Window = func(ctx context.Context, now time.Time, fresh bool) *reconcile.Closed {
+				return in.closed(ctx, env, now, fresh)
+			}
+		}
 		n.Locate = func(ctx context.Context) (store.Key, error) { return in.locate(ctx, env) }
 	}
 	in.block.kind.bind(in, env, &n)

@@ -32,6 +32,8 @@ func init() { kinds = []*kind{stackKind(), stackSetKind(), customKind(), sourceK
 var (
 	metaArguments     = []string{"count", "for_each", "depends_on"}
 	identityArguments = []string{"region", "profile", "assume_role"}
+	// gateArguments belong to stacks and stack sets.
+	gateArguments = []string{"window", "check"}
 	// commonArguments belong to every resource.
 	commonArguments = slices.Concat([]string{"name", "account", "max_failures", "hold"}, identityArguments, metaArguments)
 )

@@ -29,6 +29,7 @@ type module struct {
 	locals             map[string]*local
 	blocks             []*block
 	notifications      []*block
+	windows            map[string]*windowBlock
 	// labelled finds a block by its kind, then its label.
 	labelled map[string]map[string]*block
 
@@ -59,7 +60,7 @@ func newModule(dir string) *module {
 	m := &module{
 		dir: dir, files: files{content: map[string][]byte{}}, sources: map[string][]byte{},
 		settings: hclsyntax.Attributes{}, defaults: hclsyntax.Attributes{},
-		variables: map[string]*variable{}, locals: map[string]*local{}, labelled: map[string]map[string]*block{},
+		variables: map[string]*variable{}, locals: map[string]*local{}, labelled: map[string]map[string]*block{}, windows: map[string]*windowBlock{},
 	}
 	for _, k := range kinds {
 		m.labelled[k.name] = map[string]*block{}
@@ -123,10 +124,10 @@ func (m *module) declare(b *hclsyntax.Block) {
 	k := kindNamed(b.Type)
 	labels := 0
 	switch {
-	case k != nil || b.Type == "variable" || b.Type == notificationName:
+	case k != nil || b.Type == "variable" || b.Type == notificationName || b.Type == windowName:
 		labels = 1
 	case b.Type != "settings" && b.Type != "defaults" && b.Type != "locals":
-		known := slices.Concat(kindNames(), []string{notificationName, "variable", "locals", "defaults", "settings"})
+		known := slices.Concat(kindNames(), []string{notificationName, windowName, "variable", "locals", "defaults", "settings"})
 		m.add(problemAt(b.TypeRange, fmt.Sprintf("unknown block type %q", b.Type), choices(b.Type, known)))
 		return
 	}
@@ -150,6 +151,8 @@ func (m *module) declare(b *hclsyntax.Block) {
 		m.declareLocals(b)
 	case "variable":
 		m.declareVariable(b)
+	case windowName:
+		m.declareWindow(b)
 	case notificationName:
 		m.declareNotification(b)
 	default:

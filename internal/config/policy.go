@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/restack/restack/internal/hook"
 	"github.com/restack/restack/reconcile"
 )
 
@@ -17,10 +18,13 @@ var (
 type policy struct {
 	maxFailures int
 	hold        []reconcile.Rule
+	window      *windowBlock
+	check       hook.Command
 }
 
 func (d *decoder) policy() policy {
 	p := policy{hold: d.hold(d.instance.argument("hold"))}
+	p.window, p.check = d.window(d.instance.argument("window")), d.check(d.instance.argument("check"))
 	v := d.instance.argument("max_failures")
 	if text, ok := d.fixed(v); ok {
 		var err error

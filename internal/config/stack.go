@@ -46,7 +46,7 @@ func stackKind() *kind {
 	decode := func(d *decoder) stack.Spec { return decodeStack(d, stackArguments) }
 	return &kind{
 		name: stack.KindName, resource: true,
-		arguments: slices.Concat(argumentNames(stackArguments), commonArguments),
+		arguments: slices.Concat(argumentNames(stackArguments), gateArguments, commonArguments),
 		fields:    []string{"id"}, outputs: "outputs",
 		check: func(d *decoder) { decode(d) },
 		bind: resolving(decode, func(env Env, spec stack.Spec, session *awsclient.Session) reconcile.Spec {
@@ -178,8 +178,8 @@ func (d *decoder) bucket(v value) string {
 
 func (d *decoder) timeouts(v value) resource.Timeouts {
 	var t resource.Timeouts
-	into := map[string]*time.Duration{"create": &t.Create, "update": &t.Update, "delete": &t.Delete}
-	for _, e := range d.fields(v, "create", "update", "delete") {
+	into := map[string]*time.Duration{"create": &t.Create, "update": &t.Update, "delete": &t.Delete, "check": new(time.Duration)}
+	for _, e := range d.fields(v, "create", "update", "delete", "check") {
 		s, ok := d.plain(e.value)
 		if !ok {
 			continue

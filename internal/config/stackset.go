@@ -49,7 +49,7 @@ var stackSetArguments = []argument[stackset.Spec]{
 func stackSetKind() *kind {
 	return &kind{
 		name: stackset.KindName, resource: true,
-		arguments: slices.Concat(argumentNames(templateArguments), argumentNames(stackSetArguments), commonArguments),
+		arguments: slices.Concat(argumentNames(templateArguments), argumentNames(stackSetArguments), gateArguments, commonArguments),
 		fields:    []string{"id"},
 		check:     func(d *decoder) { decodeStackSet(d) },
 		bind: resolving(decodeStackSet, func(env Env, spec stackset.Spec, session *awsclient.Session) reconcile.Spec {

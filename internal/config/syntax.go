@@ -27,6 +27,11 @@ func (m *module) checkSyntax() {
 			m.checkExpression(attr.Expr, nil)
 		}
 	}
+	for _, w := range m.windows {
+		for _, attr := range w.own {
+			m.checkExpression(attr.Expr, nil)
+		}
+	}
 	for _, b := range m.blocks {
 		var bound []string
 		if m.attribute(b, "count") != nil {
@@ -78,6 +83,8 @@ func (m *module) checkReference(ref hcl.Traversal) []problem {
 		declared, known = m.variables[name] != nil, func() []string { return sortedKeys(m.variables) }
 	case root == "local":
 		declared, known = m.locals[name] != nil, func() []string { return sortedKeys(m.locals) }
+	case root == windowName:
+		declared, known = m.windows[name] != nil, func() []string { return sortedKeys(m.windows) }
 	case isKind:
 		declared, known = blocks[name] != nil, func() []string { return sortedKeys(blocks) }
 	case root == "count":
@@ -85,7 +92,7 @@ func (m *module) checkReference(ref hcl.Traversal) []problem {
 	case root == "each":
 		return []problem{problemAt(at, "each is not available here", "It is for the other arguments of a block that sets for_each.")}
 	default:
-		roots := append(kindNames(), "var", "local", "count", "each")
+		roots := append(kindNames(), windowName, "var", "local", "count", "each")
 		return []problem{problemAt(at, fmt.Sprintf("unknown name %q", root), "If it is text, quote it. "+choices(root, roots))}
 	}
 	switch {

@@ -69,6 +69,7 @@ type daemon struct {
 	tracker  *tracker
 	// wakeups holds one at most, so that they collapse.
 	wakeups chan struct{}
+	alarm   alarm
 	running sync.WaitGroup
 	// controls belongs to the loop.
 	controls map[store.Key]store.Control
@@ -105,6 +106,7 @@ func Run(ctx context.Context, opts Options) error {
 func (d *daemon) loop(ctx context.Context) {
 	poll := time.NewTimer(0)
 	defer poll.Stop()
+	defer d.alarm.stop()
 	fileCheck, watchdog := time.Tick(cmp.Or(d.Glance, time.Second)), time.Tick(d.Watchdog/3)
 	// wakeups is nil while a pass is surveying.
 	wakeups := d.wakeups

@@ -68,3 +68,19 @@ func TestStopDuringAPreviewLeavesNoChangeSet(t *testing.T) {
 		elapse(time.Minute)
 	})
 }
+
+func TestDaemonWakesWhenAWindowOpens(t *testing.T) {
+	passtest.Run(t, func(w *passtest.World) {
+		w.Put("app.yaml", version(0))
+		w.Config(oneStack)
+		w.Apply()
+		w.Config("window \"w\" { open = [\"03:00-03:10\"] }\ndefaults { window = window.w }\n" + oneStack)
+		w.Put("app.yaml", version(1))
+		s := launch(w, Options{Interval: 24 * time.Hour, Glance: time.Hour, Log: slog.New(slog.DiscardHandler)})
+		elapse(4 * time.Hour)
+		if at := s.updates("app", 1).Started.UTC(); at.Hour() != 3 || at.Minute() != 0 {
+			t.Errorf("the update began at %s", at)
+		}
+		s.stop()
+	})
+}

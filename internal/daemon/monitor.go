@@ -61,7 +61,7 @@ func NewMonitor() *Monitor {
 	}
 	for _, status := range []reconcile.Status{
 		reconcile.Converged, reconcile.Pending, reconcile.InProgress, reconcile.Held, reconcile.Paused,
-		reconcile.Failed, reconcile.Blocked, reconcile.Orphaned,
+		reconcile.Failed, reconcile.Blocked, reconcile.Waiting, reconcile.Orphaned,
 	} {
 		metrics.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "restack_resources", Help: "Resources by status.", ConstLabels: prometheus.Labels{"status": string(status)},

@@ -99,6 +99,9 @@ func (p *pass) onResult(ctx context.Context, r reconcile.Result) {
 	if !stale {
 		_, sent := p.sent.Load(r.Address)
 		p.tracker.observe(r, sent)
+		if r.Why != nil && (r.Status == reconcile.Waiting || r.Status == reconcile.Held) {
+			p.alarm.set(r.Why.Until, p.wake)
+		}
 	}
 	if !stale || len(r.History) > 0 {
 		p.Monitor.Observe(r)

@@ -33,7 +33,9 @@ var guards = []guard{
 
 	// What is read again under the lock.
 	{"reread-record", "reconcile/lock.go", "f.record, f.unsent = rec, nil", "_, f.unsent = rec, nil", engine},
-	{"reread-control", converge, "f.control = control", "_ = control", engine},
+	{"reread-control", converge, "f.control = control.Under(everything)", "_, _ = control, everything", engine},
+	{"reread-everything", converge, "control.Under(everything)", "control; _ = everything", engine},
+	{"fresh-calendar", "reconcile/gate.go", "t.Window(ctx, now, locked)", "t.Window(ctx, now, false && locked)", engine},
 	{"reread-ancestor-record", converge, "s.record, err = w.state.Get(ctx, a.key)", "s.record = a.finding().record", engine},
 	{"reread-ancestor-control", converge, "s.control, err = w.state.Control(ctx, a.key)", "s.control = a.finding().control", engine},
 	{"gather-dependencies", converge, "w.reread(ctx, f, resourcesIn(t.deps))", "w.reread(ctx, f, nil)", engine},

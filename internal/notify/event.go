@@ -46,6 +46,11 @@ func occurrences(r reconcile.Result) []occurrence {
 	switch {
 	case r.Status == reconcile.Converged:
 		return append(all, occurrence{event: recovered, resource: resource{Address: r.Address}})
+	case r.Status == reconcile.Waiting && r.Err == nil:
+		return append(all, occurrence{Waiting, hash(Waiting, r.Digest, ""), res})
+	case r.Status == reconcile.Waiting:
+		res.Error = cut(r.Err.Error(), maxError)
+		return append(all, occurrence{Failed, hash(Failed, r.Digest, gist(res.Error)), res})
 	case r.Status != reconcile.Failed && string(r.Status) != string(Held):
 		return all
 	case errors.Is(r.Err, context.Canceled) && len(r.History) == 0:

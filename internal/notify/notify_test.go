@@ -216,3 +216,15 @@ func TestReasonsHoldNoValueButAHash(t *testing.T) {
 		t.Errorf("got %v, want %v", got.Reasons, want)
 	}
 }
+
+func TestWaitingIsToldOnceForEachRevision(t *testing.T) {
+	inWorld(t, func(w *world) {
+		for _, digest := range []string{"a", "a", "b"} {
+			time.Sleep(time.Hour)
+			w.apply(hook("a", "ok"), reconcile.Result{Address: "stack.a", Status: reconcile.Waiting, Digest: digest, Since: time.Now(), Notes: []string{"closed until noon"}})
+		}
+		if w.expect(2, 0); !strings.Contains(w.bodies[0], `"event":"waiting"`) || !strings.Contains(w.bodies[0], "until noon") {
+			w.Fatal(w.bodies[0])
+		}
+	})
+}

@@ -18,10 +18,11 @@ const (
 	Updated Event = "updated"
 	Failed  Event = "failed"
 	Held    Event = "held"
+	Waiting Event = "waiting"
 )
 
 // Events lists every event.
-func Events() []Event { return []Event{Updated, Failed, Held} }
+func Events() []Event { return []Event{Updated, Failed, Held, Waiting} }
 
 // Format is the shape of a message.
 type Format string

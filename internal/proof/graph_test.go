@@ -39,6 +39,8 @@ type policy struct {
 	maxFailures int
 	// noPreview has its kind offer no preview.
 	noPreview bool
+	// windowed has it wait for opening hours, and checked has a check refuse whatever replaces data.
+	windowed, checked bool
 }
 
 // resource is one instance of a block, and the real stack behind it.
@@ -88,6 +90,7 @@ func (w *world) drawPolicy(b block) (p policy) {
 	case 1, 2:
 		p.hold, p.noPreview = append(p.hold, reconcile.HoldStateful), w.oneIn(6)
 	}
+	p.windowed, p.checked = w.oneIn(10), w.oneIn(10)
 	if b.count > 1 && !w.oneIn(5) {
 		p.maxFailures = 1 + w.rand.IntN(b.count-1)
 	}
@@ -159,6 +162,12 @@ func (r *resource) describe() string {
 	}
 	if r.noPreview {
 		words = append(words, "(no preview)")
+	}
+	if r.windowed {
+		words = append(words, "(in a window)")
+	}
+	if r.checked {
+		words = append(words, "(checked)")
 	}
 	if r.maxFailures > 0 {
 		words = append(words, fmt.Sprint("max_failures=", r.maxFailures))

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strconv"
+	"time"
 
 	"github.com/restack/restack/reconcile"
 	"github.com/restack/restack/store"
@@ -40,6 +41,8 @@ type attempt struct {
 	// lease is the last that the sender took on the record, and leaseLost how that stood when check began.
 	lease     *lease
 	leaseLost bool
+	// checkedAt is when the job's first check began.
+	checkedAt time.Time
 	// firstCheck and check are the job's first and latest calls to Job.Check.
 	firstCheck, check span
 }
@@ -110,6 +113,9 @@ func (k kind) check(ctx context.Context, job *reconcile.Job, a *attempt) error {
 	}
 	a.lease = k.leases[a.resource.recordName]
 	a.check, a.leaseLost = span{from: k.tick}, a.lease == nil || a.lease.lost
+	if a.checkedAt.IsZero() {
+		a.checkedAt = time.Now()
+	}
 	return job.Check(ctx)
 }
 

@@ -42,6 +42,7 @@ func (w *world) settle() {
 			w.approve(r)
 		}
 		w.sleep(31 * time.Minute)
+		time.Sleep(time.Until(opening(time.Now())))
 		idle = w.pass(command{})
 	}
 	if p := w.pass(command{}); p.wrote != "" {
@@ -135,7 +136,7 @@ func (w *world) heal() {
 		return strings.Contains(w.control(r).Rollback.Inputs, loc.String())
 	}
 	for loc := range locations {
-		bad := w.origin.traits[w.origin.current(loc)].breaks != ""
+		bad := w.origin.traits[w.origin.current(loc)].breaks != "" || w.failsACheck(w.origin.current(loc))
 		if bad || slices.ContainsFunc(w.resources, func(r *resource) bool { return left(r, loc) }) {
 			w.publish(loc, traits{})
 		}

@@ -44,7 +44,7 @@ func TestHistories(t *testing.T) {
 }
 
 func (f *findings) checkDrawn(t *testing.T) {
-	names := []string{"paused", "superseded", "dependency", "max_failures", "retry", "hold", "not_named"}
+	names := []string{"paused", "superseded", "dependency", "window", "max_failures", "retry", "check", "hold", "not_named"}
 	for _, m := range allMoves {
 		names = append(names, "move: "+m.name)
 	}

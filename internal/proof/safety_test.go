@@ -28,6 +28,8 @@ var sendRules = []struct {
 	{"max_failures", withinMaxFailures},
 	{"retry", waitedToRetry},
 	{"churn", waitedAfterChurn},
+	{"window", inOpeningHours},
+	{"check", passedItsCheck},
 	{"hold", isApproved},
 	{"bad bytes", notUndone},
 }
@@ -83,7 +85,7 @@ func (w *world) judgeHold(r *resource, h *store.Hold) {
 	undone := slices.ContainsFunc(w.resources, func(other *resource) bool {
 		return (other == r || other.name == r.name && !r.exists()) && slices.ContainsFunc(w.record(other).Revisions, func(rev store.Revision) bool { return rev.Undone })
 	})
-	if !r.holds(reconcile.HoldAll) && !r.holds(reconcile.HoldStateful) && !undone && len(recent) <= churnLimit {
+	if h.Check == nil && !r.holds(reconcile.HoldAll) && !r.holds(reconcile.HoldStateful) && !undone && len(recent) <= churnLimit {
 		w.fail("needless hold", r.address+" is held, though no rule asks for that and it has not been tried after a wait")
 	}
 }

@@ -30,6 +30,7 @@ func (p *process) node(r *resource) reconcile.Node {
 		Locate:  func(context.Context) (store.Key, error) { return r.key, nil },
 		Resolve: func(_ context.Context, up reconcile.Upstream) (reconcile.Spec, error) { return p.resolve(r, up), nil },
 	}
+	p.addGates(r, &n)
 	for _, parent := range r.parents {
 		n.DependsOn = append(n.DependsOn, parent.address)
 	}

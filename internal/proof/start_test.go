@@ -37,6 +37,10 @@ func newStarts(t *testing.T) *starts {
 	if s.store, err = store.Open(s.empty.aside(nil), store.Options{Path: path, Key: key}); err != nil {
 		t.Fatal(err)
 	}
+	// Histories share the store, so none may be the first to use a gate.
+	if err = s.store.UseGates(s.empty.aside(nil)); err != nil {
+		t.Fatal(err)
+	}
 	return s
 }
 

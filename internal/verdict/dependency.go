@@ -42,7 +42,7 @@ func stoppedAncestor(f Facts) Verdict {
 
 func blockedBy(a Ancestor) Verdict {
 	text := a.Address + " is " + string(a.Status)
-	if a.Unnamed && a.Status != IsPaused && a.Status != IsBlocked {
+	if a.Unnamed && a.Status != IsPaused && a.Status != IsWaiting && a.Status != IsBlocked {
 		text += "; apply it first: " + command("apply", a.Address)
 	}
 	return Verdict{Status: IsBlocked, On: a.Address, Text: text}
@@ -71,6 +71,9 @@ func untriedContent(f Facts) Verdict {
 	var first Content
 	for _, a := range f.Ancestors {
 		if i := slices.IndexFunc(f.Write.Content, a.lacks); i >= 0 && !a.Due {
+			if a.Waiting {
+				return Verdict{Status: IsBlocked, On: a.Address, Text: fmt.Sprintf("%s follows %s too, and is waiting to run this content", a.Address, f.Write.Content[i].Location)}
+			}
 			if behind = append(behind, a.Address); len(behind) == 1 {
 				first = f.Write.Content[i]
 			}

@@ -27,6 +27,10 @@ type Facts struct {
 	Users     []User
 	Block     Block
 	Claims    Claims
+	// Shut is nil unless its window is closed.
+	Shut *Shut
+	// Check names its check, and is empty if it has none.
+	Check string
 	// Holds lists the sorts of write that need approval.
 	Holds []string
 	// Stored is an earlier verdict whose cause still stands, from a caller that cannot gather the facts behind it.
@@ -85,6 +89,8 @@ type Write struct {
 	Undone string
 	// AsHeld says that it is known only from the record's hold.
 	AsHeld bool
+	// Checked is nil until its check has run.
+	Checked *Checked
 	// Preview is nil until one has been made.
 	Preview *Preview
 }
@@ -135,6 +141,8 @@ type Ancestor struct {
 	Unusable bool
 	// Due says that this pass has yet to write it, and Unnamed that this pass never will.
 	Due, Unnamed bool
+	// Waiting says that a gate keeps its next revision back.
+	Waiting bool
 	// RolledBack says that it is kept on an earlier revision, and Left names what of the write that has taken out.
 	RolledBack bool
 	Left       string

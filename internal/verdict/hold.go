@@ -16,9 +16,9 @@ const (
 )
 
 const (
-	// A preview that failed is made again after firstPreviewWait, which doubles up to longestPreviewWait.
-	firstPreviewWait   = 5 * time.Minute
-	longestPreviewWait = time.Hour
+	// A preview or a check that failed is tried again after firstWait, which doubles up to longestWait.
+	firstWait   = 5 * time.Minute
+	longestWait = time.Hour
 
 	// A stored hold is known by these words in its reasons.
 	rewriting     = "so it may be rewriting one itself; ignore can leave that out"
@@ -55,7 +55,7 @@ func (f Facts) approved() bool {
 // HoldApplies reports whether the record's hold is about this write.
 func (f Facts) HoldApplies() bool {
 	h := f.Record.Hold
-	return h != nil && f.Write.wanted() && h.Revision.Digest == f.Write.Digest && h.Stamp == f.Write.Stamp && h.Rules == f.holdsText() &&
+	return h != nil && h.Check == nil && f.Write.wanted() && h.Revision.Digest == f.Write.Digest && h.Stamp == f.Write.Stamp && h.Rules == f.holdsText() &&
 		(!IsForRewriting(h) || f.Write.ChangesInARow > maxChanges) &&
 		(f.Write.AsHeld || says(h, leftConfig) == (f.Write.Twin != nil) && says(h, undone) == (f.Write.Undone != ""))
 }
@@ -93,7 +93,11 @@ func nextPreview(h *store.Hold, now time.Time) (at time.Time, planned bool) {
 	if failures <= 0 {
 		return at, false
 	}
-	return due(last, min(firstPreviewWait<<min(failures-1, 10), longestPreviewWait), now), true
+	return backOff(last, failures, now), true
+}
+
+func backOff(last time.Time, failures int, now time.Time) time.Time {
+	return due(last, min(firstWait<<min(max(failures, 1)-1, 10), longestWait), now)
 }
 
 // NextHold returns the hold that the write is under, or nil. A new one lacks the revision, the action and its reasons.
@@ -145,5 +149,8 @@ func (w Write) effects() []Effect {
 
 // HoldNotes says why h holds, and what releases it.
 func HoldNotes(address string, h *store.Hold) []string {
+	if h.Check != nil {
+		return h.Why
+	}
 	return append(slices.Clone(h.Why), fmt.Sprintf("to go ahead: %s --digest %.12s", command("approve", address), strings.TrimPrefix(h.Revision.Digest, "sha256:")))
 }

@@ -10,6 +10,8 @@ import (
 func pause(f Facts) Verdict {
 	switch {
 	case f.Intent == Rollback, f.Intent == Destroy:
+	case f.Control.AllPaused:
+		return Verdict{Status: IsPaused, Text: "everything is paused; restack resume --all lets it go on"}
 	case f.Control.Paused && f.Intent == Prune:
 		return Verdict{Status: IsPaused, Text: "it is left running, and paused; after restack resume, apply --prune deletes it"}
 	case f.Control.Paused:
@@ -42,9 +44,6 @@ func superseded(f Facts) Verdict {
 func RolledBackSince(c store.Control, seen store.Rollback) bool {
 	return c.Rollback.To != "" && c.Rollback != seen
 }
-
-// release is the place for gates on when a release may go out. There are none yet.
-func release(Facts) Verdict { return Verdict{} }
 
 // maxFailures keeps content that fails from reaching all the instances of a block.
 func maxFailures(f Facts) Verdict {

@@ -13,9 +13,10 @@ const (
 	Paused      Reason = "paused"
 	Superseded  Reason = "superseded"
 	Dependency  Reason = "dependency"
-	Release     Reason = "release"
+	Window      Reason = "window"
 	MaxFailures Reason = "max_failures"
 	Retry       Reason = "retry"
+	Check       Reason = "check"
 	Hold        Reason = "hold"
 	NotNamed    Reason = "not_named"
 )
@@ -31,9 +32,10 @@ var rules = []rule{
 	{Paused, pause},
 	{Superseded, superseded},
 	{Dependency, dependency},
-	{Release, release},
+	{Window, window},
 	{MaxFailures, maxFailures},
 	{Retry, retry},
+	{Check, check},
 	{Hold, hold},
 	{NotNamed, notNamed},
 }
@@ -48,6 +50,7 @@ const (
 	IsFailed     Status = "failed"
 	IsHeld       Status = "held"
 	IsPending    Status = "pending"
+	IsWaiting    Status = "waiting"
 	IsOrphaned   Status = "orphaned"
 	IsInProgress Status = "in progress"
 )
@@ -63,6 +66,8 @@ type Verdict struct {
 	// Text is one sentence for people. Details, if any, say the same at length.
 	Text    string
 	Details []string
+	// Trouble is an error that keeps a gate shut.
+	Trouble string
 	// Local says that it is true only of the process that asked, and so is not to be stored.
 	Local bool
 	// ByRollback says that it is an ancestor's rollback that keeps a part of the write back.

@@ -16,6 +16,8 @@ var tables = map[Reason][]row{
 	Paused:      pauseRows,
 	Superseded:  supersededRows,
 	Dependency:  dependencyRows,
+	Window:      windowRows,
+	Check:       checkRows,
 	MaxFailures: maxFailuresRows,
 	Retry:       retryRows,
 	Hold:        holdRows,
@@ -77,7 +79,7 @@ func TestEveryRuleHasATable(t *testing.T) {
 	for _, rule := range rules {
 		objects := slices.ContainsFunc(tables[rule.reason], func(r row) bool { return r.want.Status != "" })
 		allows := slices.ContainsFunc(tables[rule.reason], func(r row) bool { return r.want.Status == "" })
-		if rule.reason != Release && (!objects || !allows) {
+		if !objects || !allows {
 			t.Errorf("add a table for %s, with a row that it stops and a row that it lets through", rule.reason)
 		}
 	}
@@ -91,8 +93,10 @@ var objections = []struct {
 	{Paused, func(f *Facts) { f.Control.Paused = true }},
 	{Superseded, func(f *Facts) { f.Retired = true }},
 	{Dependency, func(f *Facts) { f.Ancestors = []Ancestor{{Address: "stack.vpc", Status: IsHeld}} }},
+	{Window, func(f *Facts) { f.Shut = untilNoon }},
 	{MaxFailures, func(f *Facts) { f.Block = Block{MaxFailures: 1, Failed: []string{"stack.app[0]"}} }},
 	{Retry, func(f *Facts) { f.Write.ChangesInARow, f.Write.LastChange = 3, now }},
+	{Check, func(f *Facts) { f.Check, f.Write.Checked = "policy", &Checked{Trouble: "slow"} }},
 	{Hold, func(f *Facts) { f.Holds = []string{HoldAll} }},
 	{NotNamed, func(f *Facts) { f.Unnamed = true }},
 }
