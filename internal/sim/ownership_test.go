@@ -65,8 +65,10 @@ type estate struct {
 	// current says that no other state has written the stack since this one last looked after it.
 	current map[holding]bool
 
-	now             launch
-	edition         int
+	now     launch
+	edition int
+	// mustSurvive lists what another state has since written. A deletion by id may still be sent for an earlier stack of that name.
+	mustSurvive     []string
 	deleted, spared int64
 }
 
@@ -135,6 +137,7 @@ func (e *estate) run(how launch) {
 	e.now = how
 	w.logf("%v: prune %t, destroy %t", how.aim, how.prune, how.destroy)
 	doomed := e.surelyOwned(func(name string) bool { return how.destroy || how.prune && e.declaredBy[name] != how.aim.config })
+	before := e.operations()
 	p := w.run(how)
 	w.aws.Wait()
 	time.Sleep(time.Minute) // reads lag
@@ -143,6 +146,19 @@ func (e *estate) run(how launch) {
 			e.spared++
 		}
 	}
+	for name, count := range e.operations() {
+		for _, state := range estateStates {
+			if count > before[name] {
+				e.current[holding{state, how.aim.account, name}] = state == how.aim.state
+			}
+		}
+	}
+	for _, name := range e.mustSurvive {
+		if !e.exists(name) {
+			w.failf("%s is deleted although another state has updated it since", name)
+		}
+	}
+	e.mustSurvive = nil
 	for _, name := range doomed {
 		if e.exists(name) && !e.keepData {
 			w.failf("%s is this command's own, and was not deleted", name)
@@ -156,6 +172,15 @@ func (e *estate) run(how launch) {
 			e.owners[h][config], e.current[h] = true, true
 		}
 	}
+}
+
+// operations counts each stack's. An update with nothing to do is none.
+func (e *estate) operations() map[string]int {
+	counts := map[string]int{}
+	for _, name := range estateNames {
+		counts[name] = len(e.w.aws.In(e.now.aim.account, "").Operations(name))
+	}
+	return counts
 }
 
 func (e *estate) holding(name string) holding {
@@ -184,12 +209,9 @@ func (e *estate) surelyOwned(chosen func(name string) bool) (names []string) {
 func (e *estate) sending(call awsfake.Call) {
 	at, h := e.now.aim, e.holding(call.Stack)
 	switch declared := e.declaredBy[call.Stack] == at.config; call.Action {
-	case "CreateStack", "UpdateStack":
-		for _, state := range estateStates {
-			e.current[holding{state, h.account, h.name}] = state == h.state
-		}
+	case "CreateStack":
 		twins := e.surelyOwned(func(name string) bool { return e.declaredBy[name] != at.config })
-		if call.Action == "CreateStack" && e.keepData && twins != nil && e.owners[h] == nil {
+		if e.keepData && twins != nil && e.owners[h] == nil {
 			e.w.failf("%s is created beside the orphans %v, which keep data", call.Stack, twins)
 		}
 	case "DeleteStack":
@@ -200,8 +222,8 @@ func (e *estate) sending(call awsfake.Call) {
 			e.w.failf("%s in %s is deleted by a command aimed at %s", call.Stack, call.Account, at.account)
 		case !declared && !e.owners[h][at.config]:
 			e.w.failf("%s of %v is deleted by %s", call.Stack, e.owners[h], at.config)
-		case !e.current[h]:
-			e.w.failf("%s is deleted although another state has updated it since", call.Stack)
+		case !e.current[h] && e.exists(call.Stack):
+			e.mustSurvive = append(e.mustSurvive, call.Stack)
 		}
 	}
 }
